@@ -1,0 +1,24 @@
+# One build for the whole tree, with a fragment for each folder.
+
+AM_CPPFLAGS = -include config.h -I$(top_srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
+	$(GLIB_CFLAGS) $(FUSE_CFLAGS) $(ROCKSDB_CFLAGS) $(B2_CFLAGS) $(ZSTD_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
+AM_LDFLAGS = -pthread -Wl,--as-needed
+
+# What a program needs in order to open a store.
+STORE_LIBS = libstore.a libindex.a libbase.a $(ROCKSDB_LIBS) $(B2_LIBS) $(ZSTD_LIBS) $(GLIB_LIBS) -lm
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+check_PROGRAMS =
+noinst_LIBRARIES =
+dist_man_MANS =
+EXTRA_DIST =
+
+include lib/Makefile.am.inc
+include index/Makefile.am.inc
+include store/Makefile.am.inc
+include fs/Makefile.am.inc
+include utils/Makefile.am.inc
+include man/Makefile.am.inc
+include tests/Makefile.am.inc

@@ -1,0 +1,29 @@
+AC_INIT([pastfs], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_SRCDIR([store/store.h])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+
+PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
+PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.10])
+PKG_CHECK_MODULES([ROCKSDB], [rocksdb >= 7.8])
+PKG_CHECK_MODULES([B2], [libb2])
+PKG_CHECK_MODULES([ZSTD], [libzstd])
+AC_DEFINE([FUSE_USE_VERSION], [35], [The libfuse API that the daemon is written to.])
+
+WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+-Wold-style-definition -Wpointer-arith -Wundef -Wvla -Wwrite-strings -Wimplicit-fallthrough \
+-Wno-missing-field-initializers"
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--disable-werror], [let compiler warnings pass])])
+AS_IF([test "$enable_werror" != no], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,438 @@
+#include "lib/db.h"
+
+#include <rocksdb/c.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum {
+    CACHE_SIZE = 96 << 20,
+    PREFIX_MAX = 512,
+    HEADER_LOG_LEVEL =
+        5, /* RocksDB aborts if it cannot write its own log, so it gets to say nothing */
+};
+
+static const char DATABASE_OPTIONS[] =
+    "create_missing_column_families=true;max_open_files=400;keep_log_file_num=1;"
+    "allow_fallocate=false;max_total_wal_size=134217728;db_write_buffer_size=100663296;"
+    "max_background_jobs=3;stats_dump_period_sec=0;stats_persist_period_sec=0;"
+    "max_manifest_file_size=8388608;skip_stats_update_on_db_open=true;"
+    "skip_checking_sst_file_sizes_on_db_open=true;max_file_opening_threads=1;"
+    "allow_concurrent_memtable_write=false";
+
+static const char FAMILY_OPTIONS[] =
+    "write_buffer_size=16777216;max_write_buffer_number=4;compression=kLZ4Compression;"
+    "bottommost_compression=kZSTD;level_compaction_dynamic_level_bytes=true;"
+    "max_bytes_for_level_base=67108864;target_file_size_base=33554432";
+
+static const struct family {
+    const char *name;
+    const char *options;
+    size_t block_size;
+    bool filtered; /* often asked for keys that it lacks */
+} FAMILIES[DB_FAMILIES] = {
+    [DB_TREE] = {"default",
+                 "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02", 4096,
+                 true},
+    [DB_HISTORY] = {"history", "", 8192, false},
+    [DB_UPDATES] = {"updates", "", 8192, false},
+    [DB_EPI] = {"epi", "", 16384, false},
+    [DB_MRST] = {"mrst", "", 16384, false},
+    [DB_OBJECTS] = {"objects",
+                    "compression=kNoCompression;bottommost_compression=kDisableCompressionOption",
+                    16384, false},
+    [DB_HASHES] = {"hashes",
+                   "compression=kNoCompression;bottommost_compression=kDisableCompressionOption;"
+                   "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02",
+                   4096, true},
+};
+
+struct db {
+    char *path;
+    rocksdb_t *rocks;
+    rocksdb_cache_t *cache;
+    rocksdb_options_t *options[DB_FAMILIES];
+    rocksdb_column_family_handle_t *families[DB_FAMILIES];
+    rocksdb_readoptions_t *present;
+    rocksdb_writeoptions_t *logged;
+    atomic_uint tables_made;
+};
+
+struct db_snapshot {
+    struct db *db;
+    const rocksdb_snapshot_t *rocks;
+    rocksdb_readoptions_t *options;
+};
+
+struct db_batch {
+    struct db *db;
+    rocksdb_writebatch_t *rocks;
+};
+
+struct db_cursor {
+    rocksdb_iterator_t *rocks;
+    rocksdb_readoptions_t *options;
+    uint8_t lower[PREFIX_MAX], upper[PREFIX_MAX];
+};
+
+struct db_table {
+    struct db *db;
+    enum db_family family;
+    char *path;
+    rocksdb_sstfilewriter_t *rocks;
+    bool empty;
+};
+
+/* Turns RocksDB's message, which this frees, into our kind of error. */
+static int outcome(char *message)
+{
+    if (!message)
+        return 0;
+    bool full = strstr(message, strerror(ENOSPC)) || strstr(message, strerror(EDQUOT));
+    int error = fail(full ? -ENOSPC : -EIO, "%s", message);
+    rocksdb_free(message);
+    return error;
+}
+
+static const char *text(struct bytes bytes)
+{
+    return (const char *)bytes.data;
+}
+
+static void set_table_options(struct db *db, const struct family *family,
+                              rocksdb_options_t *options)
+{
+    rocksdb_block_based_table_options_t *table = rocksdb_block_based_options_create();
+    rocksdb_block_based_options_set_format_version(table, 5); /* the newest that 7.8 reads */
+    rocksdb_block_based_options_set_block_size(table, family->block_size);
+    rocksdb_block_based_options_set_block_cache(table, db->cache);
+    if (family->filtered)
+        rocksdb_block_based_options_set_filter_policy(table,
+                                                      rocksdb_filterpolicy_create_bloom_full(10));
+    rocksdb_options_set_block_based_table_factory(options, table);
+    rocksdb_block_based_options_destroy(table);
+}
+
+static int make_options(struct db *db, enum db_family family, bool create)
+{
+    g_autofree char *settings =
+        g_strjoin(";", DATABASE_OPTIONS, FAMILY_OPTIONS, FAMILIES[family].options, NULL);
+    rocksdb_options_t *defaults = rocksdb_options_create();
+    rocksdb_options_t *options = db->options[family] = rocksdb_options_create();
+    char *message = NULL;
+    rocksdb_get_options_from_string(defaults, settings, options, &message);
+    rocksdb_options_destroy(defaults);
+
+    rocksdb_options_set_create_if_missing(options, create);
+    rocksdb_options_set_info_log_level(options, HEADER_LOG_LEVEL);
+    rocksdb_options_add_compact_on_deletion_collector_factory(options, 4096, 2048);
+    set_table_options(db, &FAMILIES[family], options);
+    return outcome(message);
+}
+
+static char *table_path(const struct db *db, unsigned number)
+{
+    return g_strdup_printf("%s/table-%u.unloaded", db->path, number);
+}
+
+static void remove_unloaded_tables(const struct db *db)
+{
+    g_autoptr(GDir) directory = g_dir_open(db->path, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        g_autofree char *path = g_build_filename(db->path, name, NULL);
+        if (g_str_has_suffix(name, ".unloaded"))
+            unlink(path);
+    }
+}
+
+int db_open(const char *path, bool create, struct db **out)
+{
+    AUTO(db) db = g_new0(struct db, 1);
+    db->path = g_strdup(path);
+    db->cache = rocksdb_cache_create_lru(CACHE_SIZE);
+    db->present = rocksdb_readoptions_create();
+    db->logged = rocksdb_writeoptions_create();
+
+    const char *names[DB_FAMILIES];
+    for (enum db_family family = 0; family < DB_FAMILIES; family++) {
+        names[family] = FAMILIES[family].name;
+        TRY(make_options(db, family, create));
+    }
+    char *message = NULL;
+    db->rocks = rocksdb_open_column_families(db->options[0], path, DB_FAMILIES, names,
+                                             (const rocksdb_options_t *const *)db->options,
+                                             db->families, &message);
+    TRY(outcome(message));
+    remove_unloaded_tables(db);
+    *out = g_steal_pointer(&db);
+    return 0;
+}
+
+void db_close(struct db *db)
+{
+    for (enum db_family family = 0; family < DB_FAMILIES; family++) {
+        g_clear_pointer(&db->families[family], rocksdb_column_family_handle_destroy);
+        g_clear_pointer(&db->options[family], rocksdb_options_destroy);
+    }
+    g_clear_pointer(&db->rocks, rocksdb_close);
+    rocksdb_cache_destroy(db->cache);
+    rocksdb_readoptions_destroy(db->present);
+    rocksdb_writeoptions_destroy(db->logged);
+    g_free(db->path);
+    g_free(db);
+}
+
+const char *db_path(const struct db *db)
+{
+    return db->path;
+}
+
+int db_sync(struct db *db)
+{
+    expect_delay();
+    char *message = NULL;
+    rocksdb_flush_wal(db->rocks, true, &message);
+    return outcome(message);
+}
+
+int db_flush(struct db *db, enum db_family family)
+{
+    expect_delay();
+    rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
+    char *message = NULL;
+    rocksdb_flush_cf(db->rocks, options, db->families[family], &message);
+    rocksdb_flushoptions_destroy(options);
+    return outcome(message);
+}
+
+int db_compact(struct db *db, enum db_family family)
+{
+    enum {
+        FORCE_BOTTOM_LEVEL_ONCE = 3
+    };
+    TRY(db_flush(db, family));
+    rocksdb_compactoptions_t *options = rocksdb_compactoptions_create();
+    rocksdb_compactoptions_set_bottommost_level_compaction(options, FORCE_BOTTOM_LEVEL_ONCE);
+    rocksdb_compact_range_cf_opt(db->rocks, db->families[family], options, NULL, 0, NULL, 0);
+    rocksdb_compactoptions_destroy(options);
+    return 0;
+}
+
+struct db_snapshot *db_snapshot_new(struct db *db)
+{
+    struct db_snapshot *snapshot = g_new(struct db_snapshot, 1);
+    *snapshot =
+        (struct db_snapshot){db, rocksdb_create_snapshot(db->rocks), rocksdb_readoptions_create()};
+    rocksdb_readoptions_set_snapshot(snapshot->options, snapshot->rocks);
+    return snapshot;
+}
+
+void db_snapshot_free(struct db_snapshot *snapshot)
+{
+    rocksdb_readoptions_destroy(snapshot->options);
+    rocksdb_release_snapshot(snapshot->db->rocks, snapshot->rocks);
+    g_free(snapshot);
+}
+
+int db_get(struct db *db, const struct db_snapshot *snapshot, enum db_family family,
+           struct bytes key, struct db_value **out)
+{
+    char *message = NULL;
+    *out = (struct db_value *)rocksdb_get_pinned_cf(
+        db->rocks, snapshot ? snapshot->options : db->present, db->families[family], text(key),
+        key.size, &message);
+    TRY(outcome(message));
+    return *out ? 0 : -ENOENT;
+}
+
+struct bytes db_value_bytes(const struct db_value *value)
+{
+    size_t size;
+    const char *data = rocksdb_pinnableslice_value((const rocksdb_pinnableslice_t *)value, &size);
+    return bytes_of(data, size);
+}
+
+void db_value_free(struct db_value *value)
+{
+    rocksdb_pinnableslice_destroy((rocksdb_pinnableslice_t *)value);
+}
+
+struct db_batch *db_batch_new(struct db *db)
+{
+    struct db_batch *batch = g_new(struct db_batch, 1);
+    *batch = (struct db_batch){db, rocksdb_writebatch_create()};
+    return batch;
+}
+
+void db_batch_free(struct db_batch *batch)
+{
+    rocksdb_writebatch_destroy(batch->rocks);
+    g_free(batch);
+}
+
+void db_put(struct db_batch *batch, enum db_family family, struct bytes key, struct bytes value)
+{
+    rocksdb_writebatch_put_cf(batch->rocks, batch->db->families[family], text(key), key.size,
+                              text(value), value.size);
+}
+
+void db_delete(struct db_batch *batch, enum db_family family, struct bytes key)
+{
+    rocksdb_writebatch_delete_cf(batch->rocks, batch->db->families[family], text(key), key.size);
+}
+
+void db_delete_range(struct db_batch *batch, enum db_family family, struct bytes from,
+                     struct bytes to)
+{
+    rocksdb_writebatch_delete_range_cf(batch->rocks, batch->db->families[family], text(from),
+                                       from.size, text(to), to.size);
+}
+
+size_t db_batch_size(const struct db_batch *batch)
+{
+    size_t size;
+    rocksdb_writebatch_data(batch->rocks, &size);
+    return size;
+}
+
+int db_write(struct db_batch *batch)
+{
+    char *message = NULL;
+    rocksdb_write(batch->db->rocks, batch->db->logged, batch->rocks, &message);
+    rocksdb_writebatch_clear(batch->rocks);
+    return outcome(message);
+}
+
+/* The iterator points at the bounds inside its options, so it follows when they are set again. */
+void db_cursor_aim(struct db_cursor *cursor, struct bytes prefix)
+{
+    g_assert(prefix.size <= PREFIX_MAX);
+    memcpy(cursor->lower, prefix.data, prefix.size);
+    memcpy(cursor->upper, prefix.data, prefix.size);
+
+    size_t size = prefix.size;
+    while (size > 0 && cursor->upper[size - 1] == UINT8_MAX)
+        size--;
+    if (size > 0) {
+        cursor->upper[size - 1]++;
+    } else {
+        size = PREFIX_MAX;
+        memset(cursor->upper, UINT8_MAX, size);
+    }
+    rocksdb_readoptions_set_iterate_lower_bound(cursor->options, (char *)cursor->lower,
+                                                prefix.size);
+    rocksdb_readoptions_set_iterate_upper_bound(cursor->options, (char *)cursor->upper, size);
+}
+
+struct db_cursor *db_cursor_new(struct db *db, const struct db_snapshot *snapshot,
+                                enum db_family family, struct bytes prefix)
+{
+    struct db_cursor *cursor = g_new(struct db_cursor, 1);
+    cursor->options = rocksdb_readoptions_create();
+    if (snapshot)
+        rocksdb_readoptions_set_snapshot(cursor->options, snapshot->rocks);
+    db_cursor_aim(cursor, prefix);
+    cursor->rocks = rocksdb_create_iterator_cf(db->rocks, cursor->options, db->families[family]);
+    return cursor;
+}
+
+void db_cursor_free(struct db_cursor *cursor)
+{
+    rocksdb_iter_destroy(cursor->rocks);
+    rocksdb_readoptions_destroy(cursor->options);
+    g_free(cursor);
+}
+
+bool db_seek(struct db_cursor *cursor, struct bytes key)
+{
+    rocksdb_iter_seek(cursor->rocks, text(key), key.size);
+    return rocksdb_iter_valid(cursor->rocks);
+}
+
+bool db_seek_back(struct db_cursor *cursor, struct bytes key)
+{
+    rocksdb_iter_seek_for_prev(cursor->rocks, text(key), key.size);
+    return rocksdb_iter_valid(cursor->rocks);
+}
+
+bool db_next(struct db_cursor *cursor)
+{
+    rocksdb_iter_next(cursor->rocks);
+    return rocksdb_iter_valid(cursor->rocks);
+}
+
+bool db_previous(struct db_cursor *cursor)
+{
+    rocksdb_iter_prev(cursor->rocks);
+    return rocksdb_iter_valid(cursor->rocks);
+}
+
+struct bytes db_cursor_key(const struct db_cursor *cursor)
+{
+    size_t size;
+    const char *data = rocksdb_iter_key(cursor->rocks, &size);
+    return bytes_of(data, size);
+}
+
+struct bytes db_cursor_value(const struct db_cursor *cursor)
+{
+    size_t size;
+    const char *data = rocksdb_iter_value(cursor->rocks, &size);
+    return bytes_of(data, size);
+}
+
+int db_cursor_error(const struct db_cursor *cursor)
+{
+    char *message = NULL;
+    rocksdb_iter_get_error(cursor->rocks, &message);
+    return outcome(message);
+}
+
+int db_table_new(struct db *db, enum db_family family, struct db_table **out)
+{
+    rocksdb_envoptions_t *environment = rocksdb_envoptions_create();
+    AUTO(db_table) table = g_new(struct db_table, 1);
+    *table =
+        (struct db_table){db, family, table_path(db, db->tables_made++),
+                          rocksdb_sstfilewriter_create(environment, db->options[family]), true};
+    rocksdb_envoptions_destroy(environment);
+
+    char *message = NULL;
+    rocksdb_sstfilewriter_open(table->rocks, table->path, &message);
+    TRY(outcome(message));
+    *out = g_steal_pointer(&table);
+    return 0;
+}
+
+void db_table_free(struct db_table *table)
+{
+    rocksdb_sstfilewriter_destroy(table->rocks);
+    unlink(table->path);
+    g_free(table->path);
+    g_free(table);
+}
+
+int db_table_put(struct db_table *table, struct bytes key, struct bytes value)
+{
+    char *message = NULL;
+    rocksdb_sstfilewriter_put(table->rocks, text(key), key.size, text(value), value.size, &message);
+    table->empty = false;
+    return outcome(message);
+}
+
+int db_table_load(struct db_table *table)
+{
+    if (table->empty)
+        return 0;
+    expect_delay();
+    char *message = NULL;
+    rocksdb_sstfilewriter_finish(table->rocks, &message);
+    TRY(outcome(message));
+
+    rocksdb_ingestexternalfileoptions_t *options = rocksdb_ingestexternalfileoptions_create();
+    rocksdb_ingestexternalfileoptions_set_move_files(options, true);
+    const char *path = table->path;
+    rocksdb_ingest_external_file_cf(table->db->rocks, table->db->families[table->family], &path, 1,
+                                    options, &message);
+    rocksdb_ingestexternalfileoptions_destroy(options);
+    return outcome(message);
+}

@@ -1,0 +1,52 @@
+/* Times, windows and durations as people type them, and times as pastfs writes them. */
+#pragma once
+
+#include "lib/base.h"
+
+/* What a time's meaning depends on, beside the process's time zone. */
+struct time_context {
+    int64_t now;
+
+    /* Finds a tag's instant: 0, -ENOENT, or a failure. May be NULL. */
+    int (*find_tag)(void *context, const char *name, int64_t *time);
+    void *context;
+};
+
+/* What was typed, understood. */
+struct time_reading {
+    struct window window; /* `A..` runs to TIME_NEVER - 1, `..B` from TIME_DAWN; not cut at now */
+    bool lone;            /* one TIME, with no ".." */
+    bool floating;        /* depends on the clock or a tag, so it may mean something else later */
+};
+
+/*
+ * Each fails with -EINVAL and a message that quotes the text, and names the cause and the spellings
+ * that would settle it. A TIME is read as a window of its first instant alone.
+ */
+int time_parse(const char *text, const struct time_context *context, struct time_reading *out);
+int window_parse(const char *text, const struct time_context *context, struct time_reading *out);
+int duration_parse(const char *text, int64_t *out);
+
+enum time_style {
+    TIME_ISO,         /* 2027-01-04T10:15:00.120034871Z */
+    TIME_NAME,        /* 2027-01-04T101500.120034871Z */
+    TIME_NAME_SECOND, /* 2027-01-04T101500Z */
+    TIME_LOCAL,       /* 2027-01-04 11:15:00 */
+    TIME_LOCAL_DAY,   /* 2027-01-04 */
+};
+
+enum {
+    TIME_TEXT_MAX = 48
+};
+
+/* Writes the time and a NUL, and returns the length. The UTC styles are fast enough for every row.
+ */
+size_t time_format(int64_t time, enum time_style style, char text[static TIME_TEXT_MAX]);
+
+/* The same for an mtime, which may lie outside the years that a time spans; as TIME_ISO. */
+size_t timespec_format(struct timespec time, char text[static TIME_TEXT_MAX]);
+
+/* The first instant of the local day that holds `time`. */
+int64_t time_day_start(int64_t time);
+
+struct timespec timespec_of(int64_t time);

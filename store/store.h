@@ -1,0 +1,56 @@
+/*
+ * A store: a directory that holds a tree and all its history. It works without a mount.
+ *
+ * store/tree.h reads and changes the live tree; store/history.h and store/query.h read the past.
+ * A store may be used from any thread, and is open in one process at a time.
+ */
+#pragma once
+
+#include "lib/version.h"
+#include "store/objects.h"
+
+#include <sys/statvfs.h>
+
+#define STORE_FORMAT 1
+
+struct store;
+
+/*
+ * Opens the store at `path`. With `create`, a missing or empty directory becomes a store. Fails,
+ * with a message and without changing anything, with -ENOENT if there is nothing at `path`, -EINVAL
+ * if it is not a store, -ENOTSUP if its format is newer, and -EBUSY at once if it is in use.
+ */
+int store_open(const char *path, bool create, struct store **out);
+
+/* Puts everything on disk and frees the store, also if that fails. */
+int store_close(struct store *store);
+DEFINE_AUTO(store, store_close)
+
+const char *store_path(const struct store *store); /* absolute, with no links in it */
+uid_t store_owner(const struct store *store);
+struct objects *store_objects(struct store *store);
+
+/* The later of the clock, the last save, and the last instant that was asked about. */
+int64_t store_now(struct store *store);
+
+/* Makes every save so far survive power loss. The store does this by itself within seconds. */
+int store_sync(struct store *store);
+
+/* The room on the store's disk, as its users should see it. */
+int store_room(struct store *store, struct statvfs *out);
+
+/* Builds the index anew from the stored entries. Saves wait meanwhile; readers do not. */
+int store_reindex(struct store *store, unsigned jobs, const struct progress *progress);
+
+struct store_summary {
+    int64_t first_save, last_save; /* TIME_DAWN if there is none */
+    uint64_t saves;                /* states recorded under a name, directories aside */
+    uint64_t files, directories;   /* names in the live tree; the top is not counted */
+    uint64_t live_bytes;           /* the sizes of those files */
+};
+
+void store_summarize(struct store *store, struct store_summary *out);
+
+/* Small named values that are kept with the store, in order with its saves. -ENOENT if unset. */
+int store_get_note(struct store *store, const char *name, GBytes **out);
+int store_set_note(struct store *store, const char *name, struct bytes value);
