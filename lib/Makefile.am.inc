@@ -6,3 +6,5 @@ libbase_a_SOURCES += lib/db.c lib/db.h
 libbase_a_SOURCES += lib/log.c lib/log.h
 libbase_a_SOURCES += lib/version.h
 libbase_a_SOURCES += lib/xattrs.c lib/xattrs.h
+libbase_a_SOURCES += lib/channel.c lib/channel.h
+libbase_a_SOURCES += lib/wire.c lib/wire.h

@@ -1,0 +1,67 @@
+/*
+ * Answers to the requests of commands. Each is a function in an fs/answer_*.c, declared here and
+ * listed in fs/answers.c with the type of its arguments.
+ *
+ * An answer runs on its connection's thread, and its result becomes the request's status. It may
+ * block on its client, so it holds no lock while it sends or receives. It trusts nothing that it
+ * is sent, and never opens a path for a client.
+ */
+#pragma once
+
+#include "fs/mount.h"
+#include "lib/channel.h"
+#include "store/history.h"
+
+/* What a daemon serves. */
+struct service {
+    struct store *store;
+    struct mount *mount; /* NULL if the store is not mounted */
+};
+
+/* One request, while it is being answered. */
+struct call {
+    struct store *store;
+    struct mount *mount;      /* or NULL */
+    struct who who;           /* the client, as the kernel reports it */
+    struct progress progress; /* reaches the client; abandons the work once it has left */
+    struct channel *channel;
+
+    /* For the functions below. */
+    GByteArray *rows;
+    int64_t last_progress;
+};
+
+/* Answers requests on a connection until its client leaves or breaks the protocol. */
+void answer_requests(const struct service *service, struct channel *channel, const struct who *who);
+
+/* Fails with -ECANCELED once the client has left or the daemon is stopping. So does each send. */
+int call_check(struct call *call);
+
+/* Sends a VALUE, which is consumed if floating; any other frame; a line for standard error. */
+int call_reply(struct call *call, GVariant *value);
+int call_send(struct call *call, enum frame_type type, struct bytes body);
+int call_note(struct call *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Gathers rows into large frames. They leave before any other frame, or with call_flush(). */
+int call_row(struct call *call, const struct version *version, bool details);
+int call_flush(struct call *call);
+
+/* The next VALUE, DATA or END that the client streams. If it left instead, that is an error. */
+int call_receive(struct call *call, struct frame *out);
+
+/* Returns once each save that has returned to its writer is in the store. */
+void call_settle(struct call *call);
+
+/* history_open(), after call_settle(). */
+int call_open_history(struct call *call, int64_t until, struct history **out);
+
+/* Fails with -ENOENT, naming it, for a path that nothing ever had. `paths` ends with NULL. */
+int require_known_paths(struct history *history, char *const *paths);
+
+typedef int answer_function(struct call *call, GVariant *arguments);
+
+answer_function answer_now;
+answer_function answer_query;
+answer_function answer_reindex;
+answer_function answer_status;
+answer_function answer_tag_time;

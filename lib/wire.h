@@ -1,0 +1,25 @@
+/* Queries and versions, as they travel on the command channel. */
+#pragma once
+
+#include "lib/version.h"
+
+#define QUERY_TYPE "(xxaayuuxaayaaymaymuuub)"
+
+/* Returns a floating value of QUERY_TYPE. */
+GVariant *query_pack(const struct query *query);
+
+/* Refuses what no command would ask. Free `out` with query_clear(), also after a failure. */
+int query_unpack(GVariant *value, struct query *out);
+
+/* Frees the lists and strings of a query that owns them. */
+void query_clear(struct query *query);
+#define AUTO_QUERY __attribute__((cleanup(query_clear))) struct query
+
+/* Refuses a path that is not a plain one from the top: no empty name, no "." and no "..". */
+int path_check(const char *path);
+
+/* Appends a version to the body of a ROWS frame. Content travels as its size alone. */
+void row_pack(GByteArray *rows, const struct version *version, bool details);
+
+/* Visits the versions in the body of a ROWS frame. Each path ends with a NUL. */
+int rows_visit(struct bytes rows, version_visitor *visit, void *context);

@@ -1,0 +1,33 @@
+/* Where a command acts: which store, and which paths in it. */
+#pragma once
+
+#include "lib/base.h"
+
+struct place {
+    char *store;  /* absolute */
+    char **paths; /* from the top, which is ""; at least one */
+
+    /* The mount that the paths led to. Both are NULL with --store. */
+    char *mount;
+    char *root; /* what it shows, from the top: "" unless it binds a subdirectory */
+};
+
+/*
+ * With `store`, takes `paths` from its top. Otherwise finds the one mount that holds them all,
+ * which need not exist any more. No paths stand for the top or for the working directory.
+ */
+int place_find(const char *store, char *const *paths, struct place **out);
+void place_free(struct place *place);
+DEFINE_AUTO(place, place_free)
+
+/* The mount point of the store's top, or else of a part that holds all the paths, and that part. */
+int place_mounted(const struct place *place, char **mount, char **root);
+
+/* The working directory from the top. With --store it is the top. */
+int place_working_directory(const struct place *place, char **out);
+
+/* An absolute path with no links in it. Its last names need not exist, nor its mount be alive. */
+int path_resolve(const char *path, char **out);
+
+/* What is left of `path` below `directory`: "" if they are the same, NULL if it lies elsewhere. */
+const char *path_below(const char *path, const char *directory);

@@ -1,0 +1,19 @@
+/* Talking to the person who runs a command, on standard error. */
+#pragma once
+
+#include "lib/base.h"
+
+/* Appends `text` with whatever a terminal would act on, or could not show, as an escape. */
+void append_harmless(GString *out, const char *text);
+
+/* Prints "pastfs: " and a harmless line. */
+void note(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Draws progress on a terminal, a few times a second, and nothing elsewhere. */
+extern const struct progress terminal_progress;
+
+/* Wipes the progress line. A note does so by itself. */
+void progress_clear(void);
+
+/* Asks a question, unless `yes`. Fails if the answer is no, or there is no terminal to ask on. */
+int confirm(bool yes, const char *format, ...) G_GNUC_PRINTF(2, 3);
