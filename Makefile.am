@@ -2,8 +2,8 @@
 
 AM_CPPFLAGS = -include config.h -I$(top_srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	$(GLIB_CFLAGS) $(FUSE_CFLAGS) $(ROCKSDB_CFLAGS) $(B2_CFLAGS) $(ZSTD_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
-AM_LDFLAGS = -pthread -Wl,--as-needed
+AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZE)
+AM_LDFLAGS = -pthread -Wl,--as-needed $(SANITIZE)
 
 # What a program needs in order to open a store.
 STORE_LIBS = libstore.a libindex.a libbase.a $(ROCKSDB_LIBS) $(B2_LIBS) $(ZSTD_LIBS) $(GLIB_LIBS) -lm

@@ -1,8 +1,9 @@
 AC_INIT([pastfs], [0.1.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_SRCDIR([store/store.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AC_CONFIG_HEADERS([config.h])
-AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability -Wno-override])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
@@ -10,6 +11,7 @@ AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AM_PROG_AR
 AC_PROG_RANLIB
+AC_SUBST([ARFLAGS], [cr])
 
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.10])
@@ -24,6 +26,16 @@ WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-protot
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--disable-werror], [let compiler warnings pass])])
 AS_IF([test "$enable_werror" != no], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
+
+AC_ARG_ENABLE([sanitize],
+    [AS_HELP_STRING([--enable-sanitize=LIST], [build with address,undefined (the default) or thread])],
+    [], [enable_sanitize=no])
+AS_IF([test "$enable_sanitize" = yes], [enable_sanitize=address,undefined])
+# Linked dynamically, GCC's UBSan ignores log_path beside ASan, and ASan refuses LD_PRELOAD.
+AS_IF([test "$enable_sanitize" != no],
+    [SANITIZE="-fsanitize=$enable_sanitize -fno-sanitize-recover=all -fno-omit-frame-pointer \
+-static-libasan -static-libubsan"])
+AC_SUBST([SANITIZE])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -1,0 +1,19 @@
+# Every test prints TAP and runs under tests/harness.
+TESTS =
+AM_MAKEFLAGS = --no-print-directory
+TEST_EXTENSIONS = .test
+AM_TESTS_ENVIRONMENT = export TEST_BUILD='$(abs_top_builddir)' TEST_SANITIZE='$(CC) $(SANITIZE)';
+LOG_COMPILER = $(top_srcdir)/tests/harness
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+TEST_LOG_COMPILER = $(LOG_COMPILER)
+TEST_LOG_DRIVER = $(LOG_DRIVER)
+EXTRA_DIST += tests/harness tests/lib.sh tests/tally $(filter %.test,$(TESTS))
+
+# Automake's own rule, followed by the total whether or not the tests passed.
+check-TESTS: all-am $(check_PROGRAMS)
+	@rm -f $(TEST_SUITE_LOG) $(TEST_LOGS) $(TEST_LOGS:.log=.trs)
+	@$(MAKE) $(AM_MAKEFLAGS) $(TEST_SUITE_LOG); status=$$?; \
+	$(AWK) -f $(top_srcdir)/tests/tally $(TEST_LOGS:.log=.trs) </dev/null && exit $$status
+
+TESTS += tests/harness.test
+
