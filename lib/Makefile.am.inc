@@ -8,3 +8,6 @@ libbase_a_SOURCES += lib/version.h
 libbase_a_SOURCES += lib/xattrs.c lib/xattrs.h
 libbase_a_SOURCES += lib/channel.c lib/channel.h
 libbase_a_SOURCES += lib/wire.c lib/wire.h
+libbase_a_SOURCES += lib/calendar.c lib/calendar.h
+libbase_a_SOURCES += lib/sorter.c lib/sorter.h
+libbase_a_SOURCES += lib/time_format.c lib/times.h

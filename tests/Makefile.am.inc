@@ -17,3 +17,8 @@ check-TESTS: all-am $(check_PROGRAMS)
 
 TESTS += tests/harness.test
 
+
+check_PROGRAMS += tests/sorter_test
+TESTS += tests/sorter_test
+tests_sorter_test_SOURCES = tests/sorter_test.c
+tests_sorter_test_LDADD = libbase.a $(GLIB_LIBS)
