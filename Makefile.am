@@ -13,7 +13,7 @@ pkglibexec_PROGRAMS =
 check_PROGRAMS =
 noinst_LIBRARIES =
 dist_man_MANS =
-EXTRA_DIST =
+EXTRA_DIST = run
 
 include lib/Makefile.am.inc
 include index/Makefile.am.inc
@@ -22,3 +22,4 @@ include fs/Makefile.am.inc
 include utils/Makefile.am.inc
 include man/Makefile.am.inc
 include tests/Makefile.am.inc
+include tests/lint.am.inc
