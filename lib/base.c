@@ -1,3 +1,4 @@
+#define DEFINES_FAIL
 #include "lib/base.h"
 
 #include <stdarg.h>

@@ -25,6 +25,12 @@ int fail(int error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Like fail() for the call that just set errno, whose description follows the message. */
 int fail_errno(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* The static analyzer reads one file at a time, so it has to be told that these never succeed. */
+#if defined(__clang_analyzer__) && !defined(DEFINES_FAIL)
+#define fail(...) (fail(__VA_ARGS__) ?: -EIO)
+#define fail_errno(...) (fail_errno(__VA_ARGS__) ?: -EIO)
+#endif
+
 /* The message that this thread last noted for `error`, or else the errno's description. */
 const char *failure(int error);
 
