@@ -1,7 +1,7 @@
 # One build for the whole tree, with a fragment for each folder.
 
 AM_CPPFLAGS = -include config.h -I$(top_srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
-	$(GLIB_CFLAGS) $(FUSE_CFLAGS) $(ROCKSDB_CFLAGS) $(B2_CFLAGS) $(ZSTD_CFLAGS)
+	$(GLIB_CFLAGS) $(FUSE_CFLAGS) $(ROCKSDB_CFLAGS) $(B2_CFLAGS) $(ZSTD_CFLAGS) $(JANSSON_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZE)
 AM_LDFLAGS = -pthread -Wl,--as-needed $(SANITIZE)
 

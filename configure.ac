@@ -18,6 +18,7 @@ PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.10])
 PKG_CHECK_MODULES([ROCKSDB], [rocksdb >= 7.8])
 PKG_CHECK_MODULES([B2], [libb2])
 PKG_CHECK_MODULES([ZSTD], [libzstd])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 AC_DEFINE([FUSE_USE_VERSION], [35], [The libfuse API that the daemon is written to.])
 
 WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \

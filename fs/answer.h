@@ -56,7 +56,7 @@ void call_settle(struct call *call);
 int call_open_history(struct call *call, int64_t until, struct history **out);
 
 /* Fails with -ENOENT, naming it, for a path that nothing ever had. `paths` ends with NULL. */
-int require_known_paths(struct history *history, char *const *paths);
+int call_require_paths(struct call *call, struct history *history, char *const *paths);
 
 typedef int answer_function(struct call *call, GVariant *arguments);
 

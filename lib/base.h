@@ -34,6 +34,9 @@ int fail_errno(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The message that this thread last noted for `error`, or else the errno's description. */
 const char *failure(int error);
 
+/* The error of a program that was given wrong arguments. It exits with 2. */
+#define EUSAGE EBADRQC
+
 /* Drops this thread's message, so that the next job's bare errno cannot pick it up. */
 void failure_clear(void);
 

@@ -9,8 +9,8 @@
  *    may put NOTE and PROGRESS among its own. The daemon ends with STATUS, and drops whatever the
  *    client still streams. This step repeats.
  * 3. A client leaves by shutting down its sending side, which also abandons a request under way.
- * 4. Once the store is closed, the daemon sends CLOSED to each client that was between requests,
- *    and to the one whose leaving closed it.
+ * 4. The daemon's last frame is CLOSED. If it is stopping, or this was the last client of a store
+ *    that is not mounted, it closes the store first and tells how that went.
  *
  * Neither side trusts the other's bytes.
  */
@@ -44,6 +44,12 @@ struct frame {
     enum frame_type type;
     struct bytes body; /* valid until the next frame is received */
 };
+
+/* Whether it is of a type that a client may stream during a request. */
+static inline bool frame_is_streamed(const struct frame *frame)
+{
+    return frame->type == FRAME_VALUE || frame->type == FRAME_DATA || frame->type == FRAME_END;
+}
 
 /* One end of a connection, for one thread at a time. */
 struct channel;

@@ -14,6 +14,11 @@ enum {
     ROW_FIELDS_MAX = 256, /* bytes, beside the path's */
 };
 
+const char *const plan_names[PLANS] = {
+    [PLAN_AUTO] = "auto", [PLAN_MRST] = "mrst", [PLAN_EPI] = "epi",
+    [PLAN_BOTH] = "both", [PLAN_SCAN] = "scan",
+};
+
 static GVariant *list_pack(char **list)
 {
     return g_variant_new_bytestring_array((const char *const *)list, list ? -1 : 0);

@@ -5,6 +5,16 @@
 
 #define QUERY_TYPE "(xxaayuuxaayaaymaymuuub)"
 
+/* The daemon's pid, the fields of a store_summary, and the bytes used and free on the disk. */
+#define STATUS_TYPE "(ixxtttttt)"
+
+enum {
+    JOBS_MAX = 256 /* threads that one request may ask for */
+};
+
+/* As --index and --explain spell them. */
+extern const char *const plan_names[PLANS];
+
 /* Returns a floating value of QUERY_TYPE. */
 GVariant *query_pack(const struct query *query);
 

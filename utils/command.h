@@ -5,8 +5,6 @@
 
 #include "lib/base.h"
 
-/* The error of a command that was given wrong arguments. It exits with 2. */
-#define EUSAGE EBADRQC
 #define bad_usage(...) fail(-EUSAGE, __VA_ARGS__)
 
 struct command {

@@ -20,7 +20,7 @@ int place_find(const char *store, char *const *paths, struct place **out);
 void place_free(struct place *place);
 DEFINE_AUTO(place, place_free)
 
-/* The mount point of the store's top, or else of a part that holds all the paths, and that part. */
+/* A mount point that shows all the paths, and its root. Fails if the store is not mounted. */
 int place_mounted(const struct place *place, char **mount, char **root);
 
 /* The working directory from the top. With --store it is the top. */

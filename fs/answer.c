@@ -1,0 +1,100 @@
+/* What answers share: the frames of one call, and its way into history. */
+#include "fs/answer.h"
+
+#include "lib/wire.h"
+#include "store/tree.h"
+
+enum {
+    ROWS_FRAME_SIZE = 64 << 10
+};
+
+int call_check(struct call *call)
+{
+    if (channel_deserted(call->channel))
+        return fail(-ECANCELED, "the store was closed during this command");
+    return 0;
+}
+
+int call_flush(struct call *call)
+{
+    TRY(call_check(call));
+    if (call->rows->len == 0)
+        return 0;
+    int error =
+        channel_send(call->channel, FRAME_ROWS, bytes_of(call->rows->data, call->rows->len));
+    g_byte_array_set_size(call->rows, 0);
+    return error;
+}
+
+int call_row(struct call *call, const struct version *version, bool details)
+{
+    row_pack(call->rows, version, details);
+    return call->rows->len < ROWS_FRAME_SIZE ? 0 : call_flush(call);
+}
+
+int call_send(struct call *call, enum frame_type type, struct bytes body)
+{
+    TRY(call_flush(call));
+    return channel_send(call->channel, type, body);
+}
+
+int call_reply(struct call *call, GVariant *value)
+{
+    g_autoptr(GVariant) held = g_variant_ref_sink(value);
+    TRY(call_flush(call));
+    return channel_send_value(call->channel, FRAME_VALUE, held);
+}
+
+int call_note(struct call *call, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    return call_send(call, FRAME_NOTE, bytes_of_text(text));
+}
+
+int call_receive(struct call *call, struct frame *out)
+{
+    TRY(channel_receive(call->channel, out));
+    return frame_is_streamed(out) ? 0 : frame_unexpected(out);
+}
+
+void call_settle(struct call *call)
+{
+    if (call->mount)
+        mount_settle(call->mount);
+}
+
+int call_open_history(struct call *call, int64_t until, struct history **out)
+{
+    call_settle(call);
+    return history_open(call->store, until, out);
+}
+
+static bool is_live(struct store *store, const char *path)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", 0);
+    struct inode inode = {.id = TOP_INODE};
+    for (char **name = names; *name; name++)
+        if (strlen(*name) > NAME_MAX || tree_lookup(store, inode.id, *name, &inode) != 0)
+            return false;
+    return true;
+}
+
+int call_require_paths(struct call *call, struct history *history, char *const *paths)
+{
+    for (char *const *path = paths; *path; path++) {
+        /* A new file is live before its first save puts it in history. */
+        bool known = is_live(call->store, *path);
+        if (!known)
+            TRY(history_knows(history, *path, &known));
+        if (!known)
+            return fail(-ENOENT,
+                        "nothing in this store's history has the path '%s'; to search by name, "
+                        "use pastfs query ..now --name GLOB",
+                        *path);
+    }
+    return 0;
+}

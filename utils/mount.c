@@ -1,0 +1,98 @@
+/* pastfs mount: checks the two paths, and has a daemon do the rest. */
+#include "utils/command.h"
+#include "utils/daemon.h"
+#include "utils/mounts.h"
+#include "utils/place.h"
+
+#define STORE_SUFFIX ".pastfs"
+
+static int check_apart(const char *store, const char *directory)
+{
+    if (path_below(store, directory))
+        return fail(-EINVAL,
+                    "the store %s would be hidden by its own mount on %s; put it elsewhere", store,
+                    directory);
+    if (path_below(directory, store))
+        return fail(-EINVAL, "%s is inside the store %s; mount it elsewhere", directory, store);
+    return 0;
+}
+
+/* Refuses a store or a directory that is mounted, but clears what a dead daemon has left. */
+static int check_unmounted(const char *store, const char *directory)
+{
+    g_autoptr(GPtrArray) mounts = NULL;
+    TRY(mounts_read(&mounts));
+
+    const struct mount_entry *present = mounts_at(mounts, directory);
+    if (present && !mount_is_stale(present))
+        return fail(-EBUSY, "%s is already mounted, from %s", directory, present->store);
+    const struct mount_entry *other = mounts_of_store(mounts, store);
+    if (other)
+        return fail(-EBUSY, "the store %s is in use: it is mounted on %s; unmount that first",
+                    store, other->directory);
+    return present ? mount_remove(present) : 0;
+}
+
+static int check_empty(const char *directory)
+{
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+    if (!listing)
+        return errno == ENOENT ? 0 : fail_errno("cannot mount on %s", directory);
+    if (g_dir_read_name(listing))
+        return fail(-ENOTEMPTY,
+                    "%s has files, which a mount would hide; take them in with --adopt, or choose "
+                    "an empty directory",
+                    directory);
+    return 0;
+}
+
+static int mount_in_background(const struct daemon_job *job)
+{
+    AUTO(channel) channel = NULL;
+    TRY(daemon_start(job, &channel));
+    return daemon_greeting(channel, NULL);
+}
+
+static int run(char **argv)
+{
+    gboolean foreground = false;
+    g_auto(GStrv) option_lists = NULL;
+    const GOptionEntry entries[] = {
+        {"foreground", 'f', 0, G_OPTION_ARG_NONE, &foreground,
+         "Stay in the foreground, and log to standard error"},
+        {"options", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &option_lists,
+         "Mount options, such as ro, allow_other and show_past", "OPTS"},
+        {0},
+    };
+    g_auto(GStrv) operands = NULL;
+    TRY(command_parse(&mount_command, argv, &(struct syntax){entries, .least = 1, .most = 2},
+                      &operands));
+
+    g_autofree char *directory = NULL;
+    g_autofree char *store = NULL;
+    TRY(path_resolve(operands[1] ? operands[1] : operands[0], &directory));
+    g_autofree char *beside = g_strconcat(directory, STORE_SUFFIX, NULL);
+    TRY(path_resolve(operands[1] ? operands[0] : beside, &store));
+    g_autofree char *options = option_lists ? g_strjoinv(",", option_lists) : NULL;
+
+    TRY(check_apart(store, directory));
+    TRY(check_unmounted(store, directory));
+    TRY(check_empty(directory));
+
+    const struct daemon_job job = {store, .create = true, directory, options};
+    return foreground ? daemon_become(&job) : mount_in_background(&job);
+}
+
+const struct command mount_command = {
+    .name = "mount",
+    .synopsis = "[STORE] DIR",
+    .summary = "Mount a store on a directory, creating both if need be",
+    .help =
+        "STORE defaults to DIR" STORE_SUFFIX ", beside DIR. The command returns when the mount is "
+        "usable.\n"
+        "\n"
+        "Examples:\n"
+        "  pastfs mount notes\n"
+        "  pastfs mount /var/lib/site.pastfs /srv/site -o show_past\n",
+    .run = run,
+};

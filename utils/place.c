@@ -1,0 +1,242 @@
+/*
+ * Links are followed on the way to a mount, and never inside one: there a path means what it
+ * spells, since it names a history in which the link may once have been a directory.
+ */
+#include "utils/place.h"
+
+#include "lib/version.h"
+#include "utils/command.h"
+#include "utils/mounts.h"
+
+#include <fnmatch.h>
+#include <unistd.h>
+
+#define GONE " (deleted)"
+#define STAMP_PATTERN                                                                              \
+    "@????"                                                                                        \
+    "-??"                                                                                          \
+    "-??T??????.?????????Z" /* in pieces, to avoid trigraphs */
+
+enum {
+    LINKS_MAX = 40
+};
+
+const char *path_below(const char *path, const char *directory)
+{
+    size_t size = strlen(directory);
+    if (strncmp(path, directory, size) != 0)
+        return NULL;
+    if (size == 0 || directory[size - 1] == '/' || path[size] == '\0')
+        return path + size;
+    return path[size] == '/' ? path + size + 1 : NULL;
+}
+
+static int working_directory(char **out)
+{
+    g_autofree char *path = getcwd(NULL, 0);
+    if (!path) {
+        path = g_file_read_link("/proc/self/cwd", NULL);
+        if (!path || !g_str_has_suffix(path, GONE))
+            return fail(-ENOENT, "cannot tell the working directory; change to it again");
+        path[strlen(path) - strlen(GONE)] = '\0';
+    }
+    *out = g_steal_pointer(&path);
+    return 0;
+}
+
+/* A path, as far as it has been resolved. */
+struct walk {
+    GString *at;             /* absolute, but "" for the root */
+    const GPtrArray *mounts; /* whose links are not followed; or NULL */
+    int links;
+};
+
+static int walk_path(struct walk *walk, const char *path);
+
+static int walk_name(struct walk *walk, const char *name)
+{
+    GString *at = walk->at;
+    if (g_str_equal(name, "..") && at->len > 0)
+        g_string_truncate(at, (size_t)(strrchr(at->str, '/') - at->str));
+    if (!*name || g_str_equal(name, ".") || g_str_equal(name, ".."))
+        return 0;
+
+    size_t parent_size = at->len;
+    g_string_append_c(at, '/');
+    g_string_append(at, name);
+    if (walk->mounts && mounts_holding(walk->mounts, at->str))
+        return 0;
+
+    char target[PATH_MAX] = "";
+    if (readlink(at->str, target, sizeof target - 1) < 0)
+        return 0;
+    if (++walk->links > LINKS_MAX)
+        return fail(-ELOOP, "%s: %s", at->str, strerror(ELOOP));
+    g_string_truncate(at, parent_size);
+    return walk_path(walk, target);
+}
+
+static int walk_path(struct walk *walk, const char *path)
+{
+    if (*path == '/')
+        g_string_truncate(walk->at, 0);
+    g_auto(GStrv) names = g_strsplit(path, "/", 0);
+    for (char **name = names; *name; name++)
+        TRY(walk_name(walk, *name));
+    return 0;
+}
+
+static int resolve(const GPtrArray *mounts, const char *path, char **out)
+{
+    if (!*path)
+        return bad_usage("a path is empty; the working directory is '.'");
+    g_autofree char *start = NULL;
+    if (*path != '/')
+        TRY(working_directory(&start));
+
+    g_autoptr(GString) at = g_string_new(g_strcmp0(start, "/") == 0 ? NULL : start);
+    TRY(walk_path(&(struct walk){at, mounts}, path));
+    *out = g_strdup(at->len ? at->str : "/");
+    return 0;
+}
+
+int path_resolve(const char *path, char **out)
+{
+    return resolve(NULL, path, out);
+}
+
+/* Turns STEM@BEGIN.EXT back into the file's name. */
+static void remove_stamp(char *name)
+{
+    for (size_t i = strlen(name); i-- > 0;)
+        if (fnmatch(STAMP_PATTERN "*", name + i, 0) == 0) {
+            const char *extension = name + i + strlen(STAMP_PATTERN);
+            memmove(name + i, extension, strlen(extension) + 1);
+            return;
+        }
+}
+
+/* The path whose history `path` shows: DIR/.past/VIEW/TIME/REST stands for DIR/REST. */
+static char *live_path(const char *path)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", 0);
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    bool stamped = false;
+
+    for (char **name = names; *name; name++) {
+        if (!g_str_equal(*name, PAST_NAME)) {
+            if (stamped && !name[1])
+                remove_stamp(*name);
+            g_ptr_array_add(kept, *name);
+        } else if (name[1]) {
+            const char *view = *++name;
+            stamped = !g_str_equal(view, "at") && !g_str_equal(view, "tags");
+            name += name[1] && !g_str_equal(view, "all");
+        }
+    }
+    g_ptr_array_add(kept, NULL);
+    return g_strjoinv("/", (char **)kept->pdata);
+}
+
+static int add_mounted_path(struct place *place, const GPtrArray *mounts, const char *typed,
+                            char **out)
+{
+    g_autofree char *path = NULL;
+    TRY(resolve(mounts, typed, &path));
+    const struct mount_entry *mount = mounts_holding(mounts, path);
+    if (!mount)
+        return fail(-ENOENT, "%s is not in a pastfs mount; name a path in one, or use --store",
+                    path);
+    if (place->store && !g_str_equal(place->store, mount->store))
+        return fail(-EXDEV, "%s is in another store than %s; give one store's paths at a time",
+                    path, place->store);
+
+    if (!place->store) {
+        place->store = g_strdup(mount->store);
+        place->mount = g_strdup(mount->directory);
+        place->root = g_strdup(mount->root);
+    }
+    g_autofree char *inside =
+        g_build_filename(mount->root, path_below(path, mount->directory), NULL);
+    *out = live_path(inside);
+    return 0;
+}
+
+static int add_stored_path(const char *typed, char **out)
+{
+    if (!*typed)
+        return bad_usage("a path is empty; the top of the store is '.'");
+
+    /* The top stands in as /.past, which no path that has left it can spell its way back into. */
+    g_autofree char *path = g_canonicalize_filename(typed + strspn(typed, "/"), "/" PAST_NAME);
+    const char *inside = path_below(path, "/" PAST_NAME);
+    if (!inside)
+        return bad_usage("'%s' leaves the store; with --store, paths start at its top", typed);
+    *out = live_path(inside);
+    return 0;
+}
+
+int place_find(const char *store, char *const *paths, struct place **out)
+{
+    char *const here[] = {(char *)".", NULL};
+    if (!paths || !*paths)
+        paths = here;
+
+    AUTO(place) place = g_new0(struct place, 1);
+    place->paths = g_new0(char *, g_strv_length((char **)paths) + 1);
+
+    g_autoptr(GPtrArray) mounts = NULL;
+    TRY(store ? path_resolve(store, &place->store) : mounts_read(&mounts));
+    for (size_t i = 0; paths[i]; i++)
+        TRY(store ? add_stored_path(paths[i], &place->paths[i])
+                  : add_mounted_path(place, mounts, paths[i], &place->paths[i]));
+    *out = g_steal_pointer(&place);
+    return 0;
+}
+
+void place_free(struct place *place)
+{
+    g_free(place->store);
+    g_strfreev(place->paths);
+    g_free(place->mount);
+    g_free(place->root);
+    g_free(place);
+}
+
+static bool mount_holds_paths(const struct place *place)
+{
+    for (char **path = place->paths; *path; path++)
+        if (!place->mount || !path_below(*path, place->root))
+            return false;
+    return true;
+}
+
+int place_mounted(const struct place *place, char **mount, char **root)
+{
+    if (mount_holds_paths(place)) {
+        *mount = g_strdup(place->mount);
+        *root = g_strdup(place->root);
+        return 0;
+    }
+
+    g_autoptr(GPtrArray) mounts = NULL;
+    TRY(mounts_read(&mounts));
+    const struct mount_entry *top = mounts_of_store(mounts, place->store);
+    if (!top)
+        return fail(-ENOTCONN, "this needs %s to be mounted; see 'pastfs mount --help'",
+                    place->store);
+    *mount = g_strdup(top->directory);
+    *root = g_strdup("");
+    return 0;
+}
+
+int place_working_directory(const struct place *place, char **out)
+{
+    AUTO(place) here = NULL;
+    if (place->mount &&
+        (place_find(NULL, NULL, &here) != 0 || !g_str_equal(here->store, place->store)))
+        return bad_usage("paths cannot be relative to a working directory outside %s",
+                         place->mount);
+    *out = g_strdup(here ? here->paths[0] : "");
+    return 0;
+}
