@@ -60,6 +60,13 @@ int call_require_paths(struct call *call, struct history *history, char *const *
 
 typedef int answer_function(struct call *call, GVariant *arguments);
 
+/* The requests. The list ends with a NULL name. */
+extern const struct answer {
+    const char *name;
+    const char *arguments; /* their GVariant type */
+    answer_function *function;
+} answers[];
+
 answer_function answer_now;
 answer_function answer_query;
 answer_function answer_reindex;

@@ -7,14 +7,11 @@
 
 #define PROGRESS_INTERVAL (SECOND / 10)
 
-static const struct answer {
-    const char *name;
-    const char *arguments; /* their GVariant type */
-    answer_function *function;
-} answers[] = {
+const struct answer answers[] = {
     {"now", "()", answer_now},           {"query", "(" QUERY_TYPE "bb)", answer_query},
     {"reindex", "u", answer_reindex},    {"status", "()", answer_status},
     {"tag-time", "ay", answer_tag_time},
+    {0},
 };
 
 static int dispatch(struct call *call, const struct frame *frame)
@@ -26,7 +23,7 @@ static int dispatch(struct call *call, const struct frame *frame)
     g_autoptr(GVariant) arguments = NULL;
     g_variant_get(request, "(&sv)", &name, &arguments);
 
-    for (const struct answer *answer = answers; answer < answers + G_N_ELEMENTS(answers); answer++)
+    for (const struct answer *answer = answers; answer->name; answer++)
         if (g_str_equal(answer->name, name) &&
             g_variant_is_of_type(arguments, G_VARIANT_TYPE(answer->arguments))) {
             TRY(answer->function(call, arguments));
