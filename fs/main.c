@@ -72,8 +72,8 @@ static int prepare_process(struct daemon *daemon)
     sigaddset(&stops, SIGINT);
     sigaddset(&stops, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
-    (void)signal(SIGPIPE, SIG_IGN);
-    (void)signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
 
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)

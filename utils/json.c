@@ -110,13 +110,14 @@ void field_version(GString *out, const struct version *version, const char *path
         [ENDING_RENAMED] = "renamed",
     };
     const struct state *state = &version->state;
+    const char type[] = {type_letter(state->mode), '\0'};
     char mode[sizeof "7777"], mtime[TIME_TEXT_MAX];
     g_snprintf(mode, sizeof mode, "%04o", state->mode & ALLPERMS);
     timespec_format(state->mtime, mtime);
 
     field_time(out, "begin", version->begin);
     field_time(out, "end", version->end);
-    field_text(out, "type", (char[]){type_letter(state->mode), '\0'});
+    field_text(out, "type", type);
     field_number(out, "size", state->content.size);
     field_path(out, "path", path);
     field_text(out, "mode", mode);

@@ -93,7 +93,7 @@ static int run(int argc, char **argv)
 int main(int argc, char **argv)
 {
     /* A command whose reader has gone must still let go of its store. */
-    (void)signal(SIGPIPE, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
 
     int result = run(argc, argv);
     progress_clear();

@@ -41,7 +41,7 @@ static void say(const char *ending, const char *format, va_list arguments)
     g_autoptr(GString) line = g_string_new("pastfs: ");
     append_harmless(line, text);
     progress_clear();
-    (void)fprintf(stderr, "%s%s", line->str, ending);
+    fprintf(stderr, "%s%s", line->str, ending);
 }
 
 void note(const char *format, ...)
@@ -68,7 +68,7 @@ static int draw_progress(void *context G_GNUC_UNUSED, const char *stage, uint64_
     if (total)
         g_string_append_printf(line, " of %" PRIu64 " (%.0f%%)", total,
                                100 * (double)done / (double)total);
-    (void)fputs(line->str, stderr);
+    fputs(line->str, stderr);
     progress_line.showing = true;
     return 0;
 }
@@ -78,7 +78,7 @@ const struct progress terminal_progress = {draw_progress, NULL};
 void progress_clear(void)
 {
     if (progress_line.showing)
-        (void)fputs(WIPE_LINE, stderr);
+        fputs(WIPE_LINE, stderr);
     progress_line.showing = false;
 }
 
