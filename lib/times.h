@@ -7,7 +7,10 @@
 struct time_context {
     int64_t now;
 
-    /* Finds a tag's instant: 0, -ENOENT, or a failure. May be NULL. */
+    /*
+     * Finds a tag's instant: 0, -ENOENT, or a failure. May be NULL. It is asked for the name as it
+     * was typed, and then in lower case.
+     */
     int (*find_tag)(void *context, const char *name, int64_t *time);
     void *context;
 };
@@ -19,13 +22,24 @@ struct time_reading {
     bool floating;        /* depends on the clock or a tag, so it may mean something else later */
 };
 
+enum {
+    TIME_INPUT_MAX = 1024 /* bytes */
+};
+
 /*
  * Each fails with -EINVAL and a message that quotes the text, and names the cause and the spellings
- * that would settle it. A TIME is read as a window of its first instant alone.
+ * that would settle it. A TIME is read as a window of its first instant alone. A duration may
+ * be zero. A failure of find_tag() is passed on. All of this header is thread-safe.
  */
 int time_parse(const char *text, const struct time_context *context, struct time_reading *out);
 int window_parse(const char *text, const struct time_context *context, struct time_reading *out);
 int duration_parse(const char *text, int64_t *out);
+
+/*
+ * Whether the text has the form of a time or window, and so cannot name a tag. Unlike parsing, this
+ * does not depend on the day or the zone: "friday" and "2027-02-30" always have that form.
+ */
+bool reads_as_time(const char *text);
 
 enum time_style {
     TIME_ISO,         /* 2027-01-04T10:15:00.120034871Z */
@@ -39,8 +53,7 @@ enum {
     TIME_TEXT_MAX = 48
 };
 
-/* Writes the time and a NUL, and returns the length. The UTC styles are fast enough for every row.
- */
+/* Writes the time and a NUL, and returns the length. The UTC styles are cheap enough per row. */
 size_t time_format(int64_t time, enum time_style style, char text[static TIME_TEXT_MAX]);
 
 /* The same for an mtime, which may lie outside the years that a time spans; as TIME_ISO. */

@@ -22,3 +22,23 @@ check_PROGRAMS += tests/sorter_test
 TESTS += tests/sorter_test
 tests_sorter_test_SOURCES = tests/sorter_test.c
 tests_sorter_test_LDADD = libbase.a $(GLIB_LIBS)
+
+check_PROGRAMS += tests/times_test
+TESTS += tests/times_test
+tests_times_test_SOURCES = tests/times_test.c tests/zones.h
+tests_times_test_LDADD = libbase.a $(GLIB_LIBS)
+
+check_PROGRAMS += tests/time_format_test
+TESTS += tests/time_format_test
+tests_time_format_test_SOURCES = tests/time_format_test.c tests/zones.h
+tests_time_format_test_LDADD = libbase.a $(GLIB_LIBS)
+
+check_PROGRAMS += tests/patterns_test
+TESTS += tests/patterns_test
+tests_patterns_test_SOURCES = tests/patterns_test.c
+tests_patterns_test_LDADD = libbase.a $(GLIB_LIBS)
+
+check_PROGRAMS += tests/duration_test
+TESTS += tests/duration_test
+tests_duration_test_SOURCES = tests/duration_test.c
+tests_duration_test_LDADD = libbase.a $(GLIB_LIBS)
