@@ -8,10 +8,15 @@
 #define PROGRESS_INTERVAL (SECOND / 10)
 
 const struct answer answers[] = {
-    /* In alphabetical order. */
-    {"now", "()", answer_now},           {"query", "(" QUERY_TYPE "bb)", answer_query},
-    {"reindex", "u", answer_reindex},    {"status", "()", answer_status},
-    {"tag-time", "ay", answer_tag_time}, {0},
+    /* For every command. */
+    {"now", "()", answer_now},
+    {"tag-time", "ay", answer_tag_time},
+
+    /* For one command each. */
+    {"query", "(" QUERY_TYPE "bb)", answer_query},
+    {"reindex", "u", answer_reindex},
+    {"status", "()", answer_status},
+    {0},
 };
 
 static int dispatch(struct call *call, const struct frame *frame)

@@ -1,4 +1,4 @@
-EXTRA_PROGRAMS = pastfs
+bin_PROGRAMS += pastfs
 pastfs_LDADD = libbase.a $(GLIB_LIBS) $(JANSSON_LIBS)
 pastfs_SOURCES = utils/main.c utils/commands.def
 pastfs_SOURCES += utils/client.c utils/client.h

@@ -45,7 +45,7 @@ static void field_number_if(GString *out, const char *key, bool known, uint64_t 
 
 static bool is_plain(const char *text)
 {
-    while (g_ascii_isprint(*text) && *text != '"' && *text != '\\')
+    while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
         text++;
     return !*text;
 }
