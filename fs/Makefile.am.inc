@@ -6,3 +6,4 @@ libfs_a_SOURCES += fs/answer_reindex.c
 libfs_a_SOURCES += fs/answer_status.c
 libfs_a_SOURCES += fs/answer_time.c
 libfs_a_SOURCES += fs/control.c fs/control.h
+libfs_a_SOURCES += fs/answer_import.c

@@ -67,6 +67,8 @@ extern const struct answer {
     answer_function *function;
 } answers[];
 
+answer_function answer_import;
+answer_function answer_import_facts;
 answer_function answer_now;
 answer_function answer_query;
 answer_function answer_reindex;

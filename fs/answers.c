@@ -9,6 +9,8 @@
 
 const struct answer answers[] = {
     /* For every command. */
+    {"import", "(u)", answer_import},
+    {"import-facts", "(u)", answer_import_facts},
     {"now", "()", answer_now},
     {"tag-time", "ay", answer_tag_time},
 

@@ -42,3 +42,11 @@ check_PROGRAMS += tests/duration_test
 TESTS += tests/duration_test
 tests_duration_test_SOURCES = tests/duration_test.c
 tests_duration_test_LDADD = libbase.a $(GLIB_LIBS)
+
+TESTS += tests/adopt.test
+TESTS += tests/import.test
+EXTRA_DIST += tests/git_compare.py tests/git_generate.py tests/trees.sh
+check_PROGRAMS += tests/import_test
+TESTS += tests/import_test
+tests_import_test_SOURCES = tests/import_test.c
+tests_import_test_LDADD = $(STORE_LIBS)

@@ -64,6 +64,13 @@ int daemon_start(const struct daemon_job *job, struct channel **out)
     return 0;
 }
 
+int daemon_mount(const struct daemon_job *job)
+{
+    AUTO(channel) channel = NULL;
+    TRY(daemon_start(job, &channel));
+    return daemon_greeting(channel, NULL);
+}
+
 int daemon_become(const struct daemon_job *job)
 {
     g_auto(GStrv) argv = daemon_arguments(job, false);

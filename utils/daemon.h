@@ -13,6 +13,9 @@ struct daemon_job {
 /* Starts a daemon in the background. The channel is its first client's: a greeting comes next. */
 int daemon_start(const struct daemon_job *job, struct channel **out);
 
+/* Starts a daemon in the background, and returns once its mount is usable. */
+int daemon_mount(const struct daemon_job *job);
+
 /* Turns this process into the daemon. Returns only if that fails. */
 int daemon_become(const struct daemon_job *job);
 

@@ -1,4 +1,5 @@
 /* pastfs mount: checks the two paths, and has a daemon do the rest. */
+#include "utils/adopt.h"
 #include "utils/command.h"
 #include "utils/daemon.h"
 #include "utils/mounts.h"
@@ -46,22 +47,18 @@ static int check_empty(const char *directory)
     return 0;
 }
 
-static int mount_in_background(const struct daemon_job *job)
-{
-    AUTO(channel) channel = NULL;
-    TRY(daemon_start(job, &channel));
-    return daemon_greeting(channel, NULL);
-}
-
 static int run(char **argv)
 {
     gboolean foreground = false;
+    gboolean adopting = false;
     g_auto(GStrv) option_lists = NULL;
     const GOptionEntry entries[] = {
         {"foreground", 'f', 0, G_OPTION_ARG_NONE, &foreground,
          "Stay in the foreground, and log to standard error"},
         {"options", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &option_lists,
          "Mount options, such as ro, allow_other and show_past", "OPTS"},
+        {"adopt", 0, 0, G_OPTION_ARG_NONE, &adopting,
+         "Take in the files that DIR has, and move the originals to DIR.orig"},
         {0},
     };
     g_auto(GStrv) operands = NULL;
@@ -77,10 +74,12 @@ static int run(char **argv)
 
     TRY(check_apart(store, directory));
     TRY(check_unmounted(store, directory));
-    TRY(check_empty(directory));
 
     const struct daemon_job job = {store, .create = true, directory, options};
-    return foreground ? daemon_become(&job) : mount_in_background(&job);
+    int error = check_empty(directory);
+    if (error)
+        return error == -ENOTEMPTY && adopting ? adopt(&job, foreground) : error;
+    return foreground ? daemon_become(&job) : daemon_mount(&job);
 }
 
 const struct command mount_command = {
@@ -93,6 +92,7 @@ const struct command mount_command = {
         "\n"
         "Examples:\n"
         "  pastfs mount notes\n"
+        "  pastfs mount ~/thesis --adopt\n"
         "  pastfs mount /var/lib/site.pastfs /srv/site -o show_past\n",
     .run = run,
 };
