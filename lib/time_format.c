@@ -31,6 +31,22 @@ static char *put_date(char *at, struct date date)
     return put_pair(at, (uint32_t)date.day);
 }
 
+/* Rows come in order of time, so most fall on the same day as the one before. */
+static struct date date_of_recent_day(int64_t day)
+{
+    static _Thread_local struct {
+        int64_t day;
+        struct date date;
+    } recent[16];
+
+    size_t slot = (uint64_t)day % G_N_ELEMENTS(recent);
+    if (recent[slot].day != day || recent[slot].date.month == 0) {
+        recent[slot].day = day;
+        recent[slot].date = date_of_day(day);
+    }
+    return recent[slot].date;
+}
+
 static char *put_clock(char *at, uint32_t second, bool colons)
 {
     at = put_pair(at, second / HOUR_SECONDS);
@@ -51,7 +67,7 @@ static size_t format(struct timespec time, enum time_style style, char *text)
 {
     bool local = style == TIME_LOCAL || style == TIME_LOCAL_DAY;
     int64_t wall = time.tv_sec + (local ? zone_at(time.tv_sec).offset : 0);
-    char *at = put_date(text, date_of_day(floor_divide(wall, DAY_SECONDS)));
+    char *at = put_date(text, date_of_recent_day(floor_divide(wall, DAY_SECONDS)));
     if (style != TIME_LOCAL_DAY) {
         *at++ = local ? ' ' : 'T';
         at =
