@@ -1,5 +1,14 @@
 #include "utils/command.h"
 
+#include <stdio.h>
+
+/* GLib's help has an ellipsis, which it would print as "?" in a process that sets no locale. */
+static void print_ascii(const char *text)
+{
+    g_autofree char *ascii = g_str_to_ascii(text, "C");
+    fputs(ascii, stdout);
+}
+
 static GOptionContext *context_for(const struct command *command, const struct syntax *syntax,
                                    char ***operands)
 {
@@ -31,6 +40,7 @@ int command_parse(const struct command *command, char **argv, const struct synta
 {
     g_autofree char *title = g_strconcat("pastfs ", command->name, NULL);
     g_set_prgname(title);
+    g_set_print_handler(print_ascii);
 
     g_autoptr(GOptionContext) context = context_for(command, syntax, operands);
     g_auto(GStrv) arguments = g_strdupv(argv);

@@ -33,8 +33,7 @@ static int unmount(const struct mount_entry *mount)
     TRY(mount_remove(mount));
     if (error)
         return fail(error,
-                    "%s is unmounted, but its store is no longer at %s, so it may still be "
-                    "closing",
+                    "%s is unmounted, but no daemon answered in %s, which may still be closing",
                     mount->directory, mount->store);
     error = client_await_close(client);
     if (error == -EBUSY)
