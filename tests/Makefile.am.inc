@@ -50,3 +50,7 @@ check_PROGRAMS += tests/import_test
 TESTS += tests/import_test
 tests_import_test_SOURCES = tests/import_test.c
 tests_import_test_LDADD = $(STORE_LIBS)
+check_PROGRAMS += tests/channel_test
+TESTS += tests/channel_test
+tests_channel_test_SOURCES = tests/channel_test.c
+tests_channel_test_LDADD = libbase.a $(GLIB_LIBS)
