@@ -9,12 +9,12 @@
 
 const struct answer answers[] = {
     /* For every command. */
-    {"import", "(u)", answer_import},
-    {"import-facts", "(u)", answer_import_facts},
     {"now", "()", answer_now},
     {"tag-time", "ay", answer_tag_time},
 
     /* For one command each. */
+    {"import", "(u)", answer_import},
+    {"import-facts", "(u)", answer_import_facts},
     {"query", "(" QUERY_TYPE "bb)", answer_query},
     {"reindex", "u", answer_reindex},
     {"status", "()", answer_status},
