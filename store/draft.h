@@ -4,7 +4,8 @@
  *
  * 1. Saved content never changes. Saving costs in proportion to what was changed, not to the size.
  * 2. All drafts together hold a bounded amount of memory, whatever is written to them.
- * 3. What a draft refers to stays in the store for as long as the draft is open.
+ * 3. What a draft refers to, and what it last saved, stays in the store for as long as the draft is
+ *    open. store/collector.h says what that takes for content found in an old snapshot.
  * 4. Any number of threads may use a draft at once.
  * 5. A call that fails leaves the draft as it was, and may be made again.
  */
@@ -43,7 +44,7 @@ int draft_punch(struct draft *draft, uint64_t offset, uint64_t size);
 int64_t draft_copy(struct draft *to, uint64_t to_offset, struct draft *from, uint64_t from_offset,
                    uint64_t size);
 
-/* As lseek() with SEEK_DATA or SEEK_HOLE: the offset, or -ENXIO. */
+/* As lseek() with SEEK_DATA or SEEK_HOLE, in blocks of 4 KiB: the offset, or -ENXIO. */
 int64_t draft_seek(struct draft *draft, uint64_t offset, int whence);
 
 /*

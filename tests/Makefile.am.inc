@@ -54,3 +54,7 @@ check_PROGRAMS += tests/channel_test
 TESTS += tests/channel_test
 tests_channel_test_SOURCES = tests/channel_test.c
 tests_channel_test_LDADD = libbase.a $(GLIB_LIBS)
+check_PROGRAMS += tests/draft_model_test
+TESTS += tests/draft_model_test
+tests_draft_model_test_SOURCES = tests/draft_model_test.c tests/content_fixture.c tests/content_fixture.h
+tests_draft_model_test_LDADD = $(STORE_LIBS)

@@ -1,0 +1,258 @@
+/*
+ * Bytes gather in a run, which is cut into chunks. Chunks queue, in order with the refs between
+ * them, until there are enough to store together. Then all go into the levels, where the refs of
+ * each height wait to be made into a list of the next.
+ */
+#include "store/content_builder.h"
+
+#include "store/chunker.h"
+#include "store/content_walk.h"
+
+enum {
+    GROUP_SIZE = 8 << 20,
+    QUEUE_LENGTH_MAX = 1 << 16,
+
+    /* Less than this joins its neighbours. More stays apart, so that a page that is rewritten again
+     * and again comes to be a chunk of its own. */
+    TINY_SIZE = 4096,
+};
+
+#define UNSTORED UINT64_MAX /* the id of a chunk in the queue */
+
+struct builder {
+    struct objects *objects;
+    bool begun;
+    GByteArray *bytes; /* of the queued chunks, and then of the run */
+    size_t run_start;
+    GArray *queue;
+    GArray *levels[HEIGHT_MAX + 1];
+    unsigned heights; /* how many of the levels exist */
+};
+
+static GArray *refs_new(void)
+{
+    return g_array_new(false, false, sizeof(struct ref));
+}
+
+struct builder *builder_new(struct objects *objects)
+{
+    struct builder *builder = g_new(struct builder, 1);
+    *builder = (struct builder){objects, .bytes = g_byte_array_new(), .queue = refs_new()};
+    return builder;
+}
+
+void builder_free(struct builder *builder)
+{
+    for (unsigned height = 0; height < builder->heights; height++)
+        g_array_unref(builder->levels[height]);
+    g_array_unref(builder->queue);
+    g_byte_array_unref(builder->bytes);
+    g_free(builder);
+}
+
+static int push(struct builder *builder, struct ref ref);
+
+/* Replaces the first refs of a level by a list in the level above. */
+static int make_list(struct builder *builder, unsigned height, unsigned length)
+{
+    if (height == HEIGHT_MAX)
+        return -EFBIG;
+    GArray *level = builder->levels[height];
+    const struct ref *refs = &g_array_index(level, struct ref, 0);
+    struct ref list = {.height = height + 1};
+    for (unsigned i = 0; i < length; i++) {
+        list.size += refs[i].size;
+        list.filled += refs[i].filled;
+    }
+    if (list.filled > 0) {
+        WRITER(out, LIST_SIZE_MAX);
+        list_encode(&out, refs, length);
+        struct bytes bytes = written(&out);
+        TRY(objects_put(builder->objects, true, &bytes, 1, &list.id));
+    }
+    g_array_remove_range(level, 0, length);
+    return push(builder, list);
+}
+
+/* A level that overflows splits in half, so that both lists have room to grow. */
+static int push(struct builder *builder, struct ref ref)
+{
+    while (builder->heights <= ref.height)
+        builder->levels[builder->heights++] = refs_new();
+    GArray *level = builder->levels[ref.height];
+    struct ref *last = level->len ? &g_array_index(level, struct ref, level->len - 1) : NULL;
+    if (ref.id == 0 && last && last->id == 0)
+        last->size += ref.size;
+    else
+        g_array_append_val(level, ref);
+    return level->len > LIST_LENGTH_MAX ? make_list(builder, ref.height, LIST_LENGTH_MAX / 2) : 0;
+}
+
+static int close_level(struct builder *builder, unsigned height)
+{
+    unsigned length = builder->levels[height]->len;
+    return length ? make_list(builder, height, length) : 0;
+}
+
+static int append(struct builder *builder, struct ref ref)
+{
+    for (unsigned height = 0; height < MIN(ref.height, builder->heights); height++)
+        TRY(close_level(builder, height));
+    return push(builder, ref);
+}
+
+/* Stores the chunks that the queue stands for, and empties it into the levels. */
+static int store_queue(struct builder *builder, const GArray *chunks)
+{
+    g_autofree uint64_t *ids = g_new(uint64_t, chunks->len + 1);
+    TRY(objects_put(builder->objects, false, (const struct bytes *)chunks->data, chunks->len, ids));
+    for (unsigned i = 0, stored = 0; i < builder->queue->len; i++) {
+        struct ref ref = g_array_index(builder->queue, struct ref, i);
+        if (ref.id == UNSTORED)
+            ref.id = ids[stored++];
+        TRY(append(builder, ref));
+    }
+    g_array_set_size(builder->queue, 0);
+    return 0;
+}
+
+static int drain(struct builder *builder)
+{
+    g_autoptr(GArray) chunks = g_array_new(false, false, sizeof(struct bytes));
+    size_t start = 0;
+    for (unsigned i = 0; i < builder->queue->len; i++) {
+        struct ref ref = g_array_index(builder->queue, struct ref, i);
+        if (ref.id != UNSTORED)
+            continue;
+        struct bytes chunk = bytes_of(builder->bytes->data + start, ref.size);
+        g_array_append_val(chunks, chunk);
+        start += ref.size;
+    }
+    TRY(store_queue(builder, chunks));
+    g_byte_array_remove_range(builder->bytes, 0, builder->run_start);
+    builder->run_start = 0;
+    return 0;
+}
+
+static void queue_chunks(struct builder *builder, const GArray *chunks)
+{
+    for (unsigned i = 0; i < chunks->len; i++) {
+        size_t size = g_array_index(chunks, struct bytes, i).size;
+        struct ref ref = {UNSTORED, size, size};
+        g_array_append_val(builder->queue, ref);
+    }
+}
+
+static void cut_run(struct builder *builder, bool more)
+{
+    size_t size = builder->bytes->len - builder->run_start;
+    if (size == 0)
+        return;
+    g_autoptr(GArray) chunks = g_array_new(false, false, sizeof(struct bytes));
+    builder->run_start +=
+        chunker_cut(bytes_of(builder->bytes->data + builder->run_start, size), more, chunks);
+    queue_chunks(builder, chunks);
+}
+
+int builder_add_bytes(struct builder *builder, struct bytes bytes)
+{
+    builder->begun = true;
+    for (size_t done = 0, size; done < bytes.size; done += size) {
+        size = MIN(bytes.size - done, GROUP_SIZE - builder->bytes->len);
+        g_byte_array_append(builder->bytes, bytes.data + done, size);
+        if (builder->bytes->len == GROUP_SIZE) {
+            cut_run(builder, true);
+            TRY(drain(builder));
+        }
+    }
+    return 0;
+}
+
+static int add_ref(struct builder *builder, struct ref ref)
+{
+    builder->begun = true;
+    cut_run(builder, false);
+    g_array_append_val(builder->queue, ref);
+    return builder->queue->len >= QUEUE_LENGTH_MAX ? drain(builder) : 0;
+}
+
+int builder_add_hole(struct builder *builder, uint64_t size)
+{
+    return size ? add_ref(builder, (struct ref){.size = size}) : 0;
+}
+
+static int add_part(struct builder *builder, struct ref ref, size_t offset, size_t size)
+{
+    AUTO(object) chunk = NULL;
+    TRY(objects_load(builder->objects, ref, &chunk));
+    if (size >= TINY_SIZE)
+        cut_run(builder, false);
+    TRY(builder_add_bytes(builder, bytes_of(chunk->data + offset, size)));
+    if (size >= TINY_SIZE)
+        cut_run(builder, false);
+    return 0;
+}
+
+struct range {
+    struct builder *builder;
+    uint64_t from, to;
+    bool first, last;
+};
+
+static int add_from_range(void *context, struct ref ref, uint64_t at)
+{
+    const struct range *range = context;
+    uint64_t from = MAX(at, range->from), to = MIN(at + ref.size, range->to);
+    if (ref.id == 0)
+        return builder_add_hole(range->builder, to - from);
+
+    bool at_seam = (from == range->from && !range->first) || (to == range->to && !range->last);
+    bool joins = at_seam && (ref.height > 0 || ref.size < TINY_SIZE);
+    if (to - from == ref.size && !joins)
+        return add_ref(range->builder, ref);
+    return ref.height > 0 ? WALK_ENTER : add_part(range->builder, ref, from - at, to - from);
+}
+
+int builder_add_range(struct builder *builder, struct ref root, uint64_t from, uint64_t to,
+                      bool last)
+{
+    struct range range = {builder, from, to, !builder->begun, last};
+    return content_walk(builder->objects, root, from, to, add_from_range, &range);
+}
+
+static int make_root(struct builder *builder, struct ref *out)
+{
+    *out = (struct ref){0};
+    for (unsigned height = 0; height < builder->heights; height++) {
+        const GArray *level = builder->levels[height];
+        if (height + 1 == builder->heights && level->len == 1)
+            *out = g_array_index(level, struct ref, 0);
+        else
+            TRY(close_level(builder, height));
+    }
+    return 0;
+}
+
+int builder_finish(struct builder *builder, struct ref *out)
+{
+    size_t size = builder->bytes->len;
+    if (builder->heights == 0 && builder->queue->len == 0 && size > 0 && size <= OBJECT_SIZE_MAX)
+        return content_of_chunk(builder->objects, bytes_of(builder->bytes->data, size), out);
+    cut_run(builder, false);
+    TRY(drain(builder));
+    return make_root(builder, out);
+}
+
+int content_of_chunks(struct objects *objects, const GArray *chunks, struct ref *out)
+{
+    AUTO(builder) builder = builder_new(objects);
+    queue_chunks(builder, chunks);
+    TRY(store_queue(builder, chunks));
+    return make_root(builder, out);
+}
+
+int content_of_chunk(struct objects *objects, struct bytes chunk, struct ref *out)
+{
+    *out = (struct ref){.size = chunk.size, .filled = chunk.size};
+    return objects_put(objects, false, &chunk, 1, &out->id);
+}

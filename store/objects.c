@@ -1,0 +1,206 @@
+/* Opening the objects, and reading them. */
+#include "store/objects_internal.h"
+
+enum {
+    CACHE_SIZE = 24 << 20
+};
+
+static uint64_t read_floor(struct db *db)
+{
+    struct object_key key = floor_key();
+    AUTO(db_value) value = NULL;
+    if (db_get(db, NULL, DB_OBJECTS, KEY_BYTES(key), &value) != 0)
+        return 1;
+    struct reader in = reader_of(db_value_bytes(value));
+    uint64_t floor = get_varint(&in);
+    return CLAMP(floor, 1, OBJECT_ID_MAX);
+}
+
+static bool all_free_from(struct db *db, uint64_t id)
+{
+    AUTO(db_cursor) cursor = db_cursor_new(db, NULL, DB_OBJECTS, bytes_of_text(""));
+    struct object_key key = object_key(id);
+    return !db_seek(cursor, KEY_BYTES(key)) && db_cursor_error(cursor) == 0;
+}
+
+/* Searches rather than reads the last key, so that a store opens even if that one is damaged. */
+static int find_next_id(struct db *db, uint64_t *out)
+{
+    uint64_t low = read_floor(db), high = OBJECT_ID_MAX;
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        if (all_free_from(db, middle))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    *out = low;
+    return low < OBJECT_ID_MAX ? 0 : fail(-EIO, "cannot find the last object in %s", db_path(db));
+}
+
+int objects_open(struct db *db, struct objects **out)
+{
+    uint64_t next_id;
+    TRY(find_next_id(db, &next_id));
+    *out = g_new(struct objects, 1);
+    **out = (struct objects){.db = db,
+                             .cache = object_cache_new(CACHE_SIZE),
+                             .next_id = next_id,
+                             .upkeep = PTHREAD_MUTEX_INITIALIZER,
+                             .lock = PTHREAD_MUTEX_INITIALIZER,
+                             .job_ended = PTHREAD_COND_INITIALIZER};
+    return 0;
+}
+
+void objects_close(struct objects *objects)
+{
+    g_assert(g_queue_is_empty(&objects->drafts) && objects->collection == COLLECTION_NONE);
+    object_cache_free(objects->cache);
+    g_free(objects);
+}
+
+bool objects_keep(struct objects *objects, struct ref ref)
+{
+    if (objects->collection == COLLECTION_NONE || ref.id == 0)
+        return true;
+    LOCKED(&objects->lock);
+    if (ref.id >= objects->horizon)
+        return true;
+    if (objects->collection == COLLECTION_MARKING)
+        g_array_append_val(objects->kept, ref);
+    return objects->collection != COLLECTION_SWEEPING || id_set_has(objects->marked, ref.id);
+}
+
+static int read_record(struct objects *objects, const struct db_snapshot *snapshot, uint64_t id,
+                       struct db_value **value, struct record *out)
+{
+    struct object_key key = object_key(id);
+    int error = db_get(objects->db, snapshot, DB_OBJECTS, KEY_BYTES(key), value);
+    if (error)
+        return error == -ENOENT ? object_damaged(id, "is missing") : error;
+    return record_parse(id, db_value_bytes(*value), out);
+}
+
+int objects_record(struct objects *objects, uint64_t id, struct db_value **value,
+                   struct record *out)
+{
+    return read_record(objects, NULL, id, value, out);
+}
+
+static int decode_list(uint64_t id, const struct record *record, struct object **out)
+{
+    struct ref refs[LIST_LENGTH_MAX];
+    int length = list_decode(id, record->payload, refs);
+    if (length < 0)
+        return length;
+    struct object *list = object_new((struct ref){id, .height = refs[0].height + 1}, length);
+    for (int i = 0; i < length; i++) {
+        list->refs[i] = refs[i];
+        list->ref.size += refs[i].size;
+        list->ref.filled += refs[i].filled;
+    }
+    *out = list;
+    return 0;
+}
+
+static int decode_chunk(uint64_t id, const struct record *record, const struct object *base,
+                        struct object **out)
+{
+    if (record->size > QUICK_SIZE)
+        expect_delay();
+    AUTO(object) chunk = object_new((struct ref){id, record->size, record->size}, 0);
+    TRY(record_decode(id, record, base ? object_bytes(base) : bytes_of(NULL, 0), chunk->data));
+    *out = g_steal_pointer(&chunk);
+    return 0;
+}
+
+struct chain {
+    struct objects *objects;
+    const struct db_snapshot *snapshot;
+    struct object_cache *cache; /* or NULL */
+};
+
+static int decode_chain(const struct chain *chain, uint64_t id, unsigned depth, struct object **out)
+{
+    if (chain->cache && (*out = object_cache_find(chain->cache, id)))
+        return (*out)->data ? 0 : object_damaged(id, "cannot be the base of a delta");
+
+    AUTO(db_value) value = NULL;
+    struct record record;
+    TRY(read_record(chain->objects, chain->snapshot, id, &value, &record));
+    if (record.kind == RECORD_LIST || depth > CHAIN_MAX)
+        return object_damaged(id, "cannot be the base of a delta");
+    AUTO(object) base = NULL;
+    if (record.base)
+        TRY(decode_chain(chain, record.base, depth + 1, &base));
+    TRY(decode_chunk(id, &record, base, out));
+    if (chain->cache)
+        object_cache_add(chain->cache, *out);
+    return 0;
+}
+
+static int decode(struct objects *objects, struct object_cache *cache, uint64_t id,
+                  const struct record *record, struct object **out)
+{
+    if (record->kind == RECORD_DELTA) {
+        /* The collector may be giving it another base, and deleting the one in `record`. */
+        expect_delay();
+        AUTO(db_snapshot) snapshot = db_snapshot_new(objects->db);
+        return decode_chain(&(struct chain){objects, snapshot, cache}, id, 0, out);
+    }
+    TRY(record->kind == RECORD_LIST ? decode_list(id, record, out)
+                                    : decode_chunk(id, record, NULL, out));
+    if (cache)
+        object_cache_add(cache, *out);
+    return 0;
+}
+
+int objects_decode(struct objects *objects, uint64_t id, const struct record *record,
+                   struct object **out)
+{
+    return decode(objects, NULL, id, record, out);
+}
+
+int ref_check(struct ref ref, struct ref found)
+{
+    if (found.size == ref.size && found.filled == ref.filled &&
+        (found.height == ref.height || ref.height == HEIGHT_UNKNOWN))
+        return 0;
+    return object_damaged(ref.id, "is not of the size or kind that its holder expects");
+}
+
+int objects_load(struct objects *objects, struct ref ref, struct object **out)
+{
+    AUTO(object) object = object_cache_find(objects->cache, ref.id);
+    if (!object) {
+        AUTO(db_value) value = NULL;
+        struct record record;
+        TRY(objects_record(objects, ref.id, &value, &record));
+        TRY(decode(objects, objects->cache, ref.id, &record, &object));
+    }
+    TRY(ref_check(ref, object->ref));
+    *out = g_steal_pointer(&object);
+    return 0;
+}
+
+/* Caches only what took decoding and was not wanted whole: the kernel keeps what it has read. */
+int objects_read(struct objects *objects, struct ref chunk, size_t offset, void *buffer,
+                 size_t size)
+{
+    AUTO(object) object = object_cache_find(objects->cache, chunk.id);
+    if (!object) {
+        AUTO(db_value) value = NULL;
+        struct record record;
+        TRY(objects_record(objects, chunk.id, &value, &record));
+        if (record.size == chunk.size && record.kind == RECORD_PLAIN) {
+            memcpy(buffer, record.payload.data + offset, size);
+            return 0;
+        }
+        if (record.size == chunk.size && record.kind == RECORD_ZSTD && size == chunk.size)
+            return record_decode(chunk.id, &record, bytes_of(NULL, 0), buffer);
+        TRY(decode(objects, objects->cache, chunk.id, &record, &object));
+    }
+    TRY(ref_check(chunk, object->ref));
+    memcpy(buffer, object->data + offset, size);
+    return 0;
+}

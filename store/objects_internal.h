@@ -1,0 +1,83 @@
+/*
+ * Objects, as the files that make up content see them.
+ *
+ * 1. An object is in the database, as durably as the log, before its id is handed out.
+ * 2. A list has a higher id than what it lists, and a delta a lower id than its base.
+ * 3. The hashes family only gives hints. An object is shared only after it has been read and found
+ *    equal, so a hint that is wrong or missing costs room, and nothing else.
+ */
+#pragma once
+
+#include "lib/version.h"
+#include "store/id_set.h"
+#include "store/object_cache.h"
+#include "store/objects.h"
+
+enum {
+    QUICK_SIZE = 64 << 10 /* storing or decoding more than this is a delay */
+};
+
+enum collection {
+    COLLECTION_NONE,
+    COLLECTION_MARKING,
+    COLLECTION_SWEEPING
+};
+
+struct objects {
+    struct db *db;
+    struct object_cache *cache;
+    _Atomic uint64_t next_id;
+    atomic_size_t unsaved; /* the memory that drafts hold */
+
+    /* Held by whatever changes or deletes records that exist. Taken before any other lock. */
+    pthread_mutex_t upkeep;
+
+    pthread_mutex_t lock; /* guards all below; taken after a draft's lock */
+    GQueue drafts;
+    unsigned jobs; /* threads that are storing bulk data */
+    pthread_cond_t job_ended;
+
+    _Atomic enum collection collection; /* may be read without the lock */
+    uint64_t horizon;                   /* ids from here on are not collected */
+    GArray *kept;                       /* while marking: refs that came into use */
+    const struct id_set *marked;        /* while sweeping: the older ids that stay */
+};
+
+static inline struct ref ref_of(const struct content *content)
+{
+    return (struct ref){content->root, content->size, content->filled, HEIGHT_UNKNOWN};
+}
+
+/* Reads a record, whose payload lasts as long as `value`. Here a missing object is -EIO. */
+int objects_record(struct objects *objects, uint64_t id, struct db_value **value,
+                   struct record *out);
+
+/* Decodes what the database holds now, whatever is cached. */
+int objects_decode(struct objects *objects, uint64_t id, const struct record *record,
+                   struct object **out);
+
+/* Fails unless `found` is what the holder of `ref` expects. */
+int ref_check(struct ref ref, struct ref found);
+
+/* Gets an object through the cache. */
+int objects_load(struct objects *objects, struct ref ref, struct object **out);
+
+/* Reads a part of a chunk. */
+int objects_read(struct objects *objects, struct ref chunk, size_t offset, void *buffer,
+                 size_t size);
+
+/* Stores chunks or lists, unless they are there already, and gives their ids. */
+int objects_put(struct objects *objects, bool lists, const struct bytes *items, size_t count,
+                uint64_t *ids);
+
+/* Adds the hint that leads from a digest to its object. */
+void objects_put_hint(struct db_batch *batch, const struct digest *digest, uint64_t id);
+
+/* The id in a hint, or 0. */
+uint64_t hint_id(struct bytes value);
+
+/* Tells a running collector that `ref` has come into use. Returns false if it is too late. */
+bool objects_keep(struct objects *objects, struct ref ref);
+
+/* Calls objects_keep() for all that open drafts refer to, after any save in progress. */
+void drafts_keep(struct objects *objects);

@@ -1,0 +1,37 @@
+/* A database with objects in a temporary directory, for the tests of content. */
+#pragma once
+
+#include "store/draft.h"
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
+#define OK(call)                                                                                   \
+    do {                                                                                           \
+        int ok_result = (call);                                                                    \
+        if (ok_result != 0)                                                                        \
+            g_error("%s: %s: %s", G_STRLOC, #call, failure(ok_result));                            \
+    } while (0)
+
+/* The running test's. The generator has a fixed seed. */
+extern struct db *db;
+extern struct objects *objects;
+extern GRand *dice;
+
+void add_test(const char *name, void (*test)(void));
+void reopen(void);
+
+size_t below(size_t limit);
+uint8_t *random_bytes(size_t size);
+uint8_t *random_text(size_t size);
+
+struct content save_bytes(const void *data, size_t size);
+void assert_holds(const struct content *content, const void *data, size_t size);
+
+/* The number of objects, and the size of their records. */
+size_t stored_count(void);
+size_t stored_size(void);
+
+/* Changes one byte of an object's record, behind RocksDB's checksums. */
+void damage(uint64_t id, size_t offset);
+void lose(uint64_t id);
