@@ -97,6 +97,33 @@ skip() {
     exit 0
 }
 
+# --- Tools
+
+# py CODE [ARGUMENT...]: Python, for the system calls that no command makes.
+py() {
+    python3 -I -S -c "import ctypes, errno, fcntl, mmap, os, socket, sys, time
+libc = ctypes.CDLL(None, use_errno=True)
+$1" "${@:2}"
+}
+
+# rename_with NOREPLACE|EXCHANGE FROM TO
+rename_with() {
+    py 'flags = {"NOREPLACE": 1, "EXCHANGE": 2}[sys.argv[1]]
+old, new = map(os.fsencode, sys.argv[2:])
+if libc.renameat2(-100, old, -100, new, flags):
+    sys.exit(os.strerror(ctypes.get_errno()))' "$@"
+}
+
+# vim_save FILE COMMAND: edits as vim does outside /tmp, with a backup while it writes.
+vim_save() {
+    vim -N -u NONE -i NONE -n -es -c 'set backupskip=' -c "$2" -c wq "$1"
+}
+
+# xattr NAME PATH
+xattr() {
+    getfattr --absolute-names --only-values --name "$1" -- "$2"
+}
+
 # --- Users
 
 needs_root() {
@@ -147,14 +174,39 @@ remount() {
 
 # --- History
 
-# The clock, as a TIME.
+# The clock, as a TIME, spelled as in the rows of `pastfs query`.
 now() {
-    date -u +%Y-%m-%dT%H%M%S.%NZ
+    date -u +%Y-%m-%dT%H:%M:%S.%NZ
 }
 
 # rows [ARGUMENT...]: what `pastfs query` prints for all of history.
 rows() {
     pastfs query ..now "$@"
+}
+
+# fields FILTER [ARGUMENT...]: the rows as JSON, through a jq filter.
+fields() {
+    rows --json "${@:2}" | jq -r "$1"
+}
+
+# begins PATH, ends PATH: the edges of each of its versions.
+begins() {
+    rows -- "$1" | cut -f1
+}
+
+ends() {
+    rows -- "$1" | cut -f2
+}
+
+# shifted TIME NANOSECONDS
+shifted() {
+    local time=$(($(date -d "$1" +%s%N) + $2))
+    echo "@${time::-9}.${time: -9}"
+}
+
+# import_at TIME DIRECTORY: adds to the store that enter_mount mounts.
+import_at() {
+    pastfs import --store "$HOME/mnt.pastfs" --at "$1" "$2"
 }
 
 # history_is PATH [TEXT...]: the file has had exactly these contents, oldest first.
