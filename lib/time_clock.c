@@ -59,9 +59,13 @@ static bool scan_figures(const char **at, bool compact, struct clock_time *clock
     bool marked = compact && scan_char(at, 't');
     if (compact && scan_packed(at, clock))
         return true;
+    const char *start = *at;
     if (!scan_number(at, 1, 2, &clock->hour))
         return false;
     char separator = scan_after_hour(at, clock);
+    /* "yesterday 10-12" is more likely two hours than one clock time. */
+    if (compact && separator == '-' && start[-1] == ' ' && strchr(start, '-') + 3 == *at)
+        return false;
     clock->half_day = scan_half_day(at);
     return separator == ':' || clock->half_day != UNSAID || marked || (compact && separator);
 }
@@ -96,7 +100,8 @@ static bool scan_signed(const char **at, struct zone_name *zone)
         minutes = hours % 100;
         hours /= 100;
     } else if (scan_number(&next, 1, 2, &hours)) {
-        zone->like_range = scan_field(&next, ':', &minutes) && sign < 0;
+        scan_field(&next, ':', &minutes);
+        zone->like_range = sign < 0;
     } else {
         return false;
     }

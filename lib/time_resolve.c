@@ -46,7 +46,9 @@ static int settle_offset(const struct phrase *phrase, int64_t clock, struct mean
     const struct zone_name *zone = &phrase->zone;
     int hours = (int)zone->hours, minutes = (int)zone->minutes;
     int size = hours * HOUR_SECONDS + minutes * MINUTE_SECONDS;
-    if (zone->like_range && size > clock && (phrase->year == UNSAID || hours > 12))
+    /* After a full date it is the standard spelling of a zone, if there is such a zone. */
+    bool exists = minutes == 0 ? hours <= 12 : minutes == 30 && hours <= 9;
+    if (zone->like_range && size > clock && (phrase->year == UNSAID || !exists))
         return fail(-EINVAL,
                     "-%02d:%02d could be a zone or the end of a window; write -%02d%02d for the "
                     "zone or ..%02d:%02d for the end",

@@ -26,29 +26,36 @@ static int find_tag(const char *text, const char *folded, const struct time_cont
 }
 
 /* Says what was most likely meant by text that is neither a time nor a tag. */
-static int fail_unknown(const char *folded, const struct time_context *context)
+static int fail_unknown(const char *folded, const char *subject, const struct time_context *context)
 {
     const char *at = folded;
     struct span span;
+    if (scan_word(&at, "last past"))
+        scan_gap(&at);
+    const char *length = at;
     if (scan_span(&at, &span) && !*at)
-        return fail(-EINVAL, "%s is a duration; write \"%s ago\"", folded, folded);
+        return fail(-EINVAL,
+                    "%s is a duration; write \"%s ago\" for an instant, or \"%s ago..\" for the "
+                    "window since",
+                    subject, length, length);
     size_t digits = strspn(folded, "0123456789");
     if (digits == 4 && !folded[digits])
         return fail(-EINVAL, "write %s-01..%s-12 for a year, or %.2s:%s for a clock time", folded,
                     folded, folded, folded + 2);
     if (digits == 10 && (!folded[digits] || strchr(". ", folded[digits])))
         return fail(-EINVAL, "write epoch seconds as @%.10s", folded);
-    g_autofree char *quoted = quote_text(folded);
     return fail(-EINVAL,
                 "%s is no known form of time%s; write a time as in 2027-01-04T10:15, "
                 "\"yesterday 14:00\" or \"2 hours ago\", and a window as A..B",
-                quoted, context->find_tag ? ", nor a tag" : "");
+                subject, context->find_tag ? ", nor a tag" : "");
 }
 
-static int read_time(const char *text, const struct time_context *context,
+static int read_time(const char *text, const char *subject, const struct time_context *context,
                      const struct meaning *start, struct meaning *out)
 {
     g_autofree char *folded = fold_text(text);
+    if (find_dots(folded))
+        return fail(-EINVAL, "a window has two plain dots, once, as in A..B");
     struct phrase phrase;
     if (phrase_read(folded, &phrase))
         return phrase_resolve(&phrase, context->now, start, out);
@@ -56,7 +63,7 @@ static int read_time(const char *text, const struct time_context *context,
     int64_t time = 0;
     int error = find_tag(text, folded, context, &time);
     *out = (struct meaning){.window = {time, time}, .floating = true};
-    return error == -ENOENT ? fail_unknown(folded, context) : error;
+    return error == -ENOENT ? fail_unknown(folded, subject, context) : error;
 }
 
 static int fail_range(void)
@@ -67,7 +74,7 @@ static int fail_range(void)
 static int read_lone(const char *text, const struct time_context *context, struct time_reading *out)
 {
     struct meaning meaning;
-    TRY(read_time(text, context, NULL, &meaning));
+    TRY(read_time(text, "it", context, NULL, &meaning));
     struct window window = meaning.window;
     if (window.first == TIME_DAWN || window.first == TIME_NEVER)
         return fail_range();
@@ -102,9 +109,9 @@ static int read_ends(const char *start_text, const char *end_text,
         return fail(-EINVAL, "it needs a start or an end; write ..now for all of history");
     struct meaning start = {.window = WINDOW_ALL}, end = start;
     if (has_start)
-        TRY(read_time(start_text, context, NULL, &start));
+        TRY(read_time(start_text, "its start", context, NULL, &start));
     if (has_end)
-        TRY(read_time(end_text, context, has_start ? &start : NULL, &end));
+        TRY(read_time(end_text, "its end", context, has_start ? &start : NULL, &end));
 
     struct window window = {start.window.first, MIN(end.window.last, WINDOW_ALL.last)};
     if (window.first == TIME_NEVER || window.last == TIME_DAWN)
@@ -148,5 +155,5 @@ bool reads_as_time(const char *text)
 {
     g_autofree char *folded = fold_text(text);
     struct phrase phrase;
-    return find_dots(text) || phrase_read(folded, &phrase);
+    return find_dots(folded) || phrase_read(folded, &phrase);
 }

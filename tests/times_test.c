@@ -85,6 +85,8 @@ static const struct row berlin[] = {
     {"@-1.25", "1969-12-31T23:59:58.750000000"},
     {"2027-01-04T10", "2027-01-04T09:00:00"},
     {"2027-01-04 24:00", "2027-01-04T23:00:00"},
+    {"2027-01-04 10-15-00", SAME},
+    {"2027-01-04T01:00-05:00", "2027-01-04T06:00:00"},
     {"2026-07-01 12:00", "2026-07-01T10:00:00"},
 
     /* Days and months */
@@ -165,7 +167,9 @@ static const struct row berlin[] = {
     {"23:00..01:00", "!after its end"},
     {"Jan 3..Jan 2", "!after its end"},
     {"..", "!..now"},
-    {"today..now..now", UNKNOWN},
+    {"today..now..now", "!two plain dots, once"},
+    {"2027-01-04\u2026", "!two plain dots"},
+    {"today..never", "!its end is no known form"},
 
     /* The hours that repeat and are skipped */
     {"2026-10-25 02:30", "!twice, as they go back; write 2026-10-25T02:30:00+02:00 (CEST) or "
@@ -189,6 +193,10 @@ static const struct row berlin[] = {
     {"monday", "!\"today\" or \"last Monday\""},
     {"10:15-11:00", "!-1100 for the zone or ..11:00 for the end"},
     {"2027-01-04 14:00-15:00", "!..15:00 for the end"},
+    {"2027-01-04 10:15-10:30", "!..10:30 for the end"},
+    {"yesterday 9:00-11", "!..11:00 for the end"},
+    {"yesterday 10-12", UNKNOWN},
+    {"last week", "!\"week ago..\" for the window since"},
     {"Tue Jan 4 2027", "!4 January 2027 is a Monday, not a Tuesday"},
     {"2027-02-29", "!February 2027 run from 1 to 28"},
     {"2100-02-29", "!from 1 to 28"},
