@@ -5,3 +5,4 @@ dist_man_MANS += man/pastfs-reindex.8
 dist_man_MANS += man/pastfs-status.1
 dist_man_MANS += man/pastfs-umount.8
 dist_man_MANS += man/pastfs-import.1
+dist_man_MANS += man/pastfs-times.7
