@@ -22,4 +22,5 @@ include fs/Makefile.am.inc
 include utils/Makefile.am.inc
 include man/Makefile.am.inc
 include tests/Makefile.am.inc
+include tests/fuzz/Makefile.am.inc
 include tests/lint.am.inc
