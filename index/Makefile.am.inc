@@ -1,2 +1,16 @@
 noinst_LIBRARIES += libindex.a
-libindex_a_SOURCES = index/index.h
+libindex_a_SOURCES =
+libindex_a_SOURCES += index/block.c index/block.h
+libindex_a_SOURCES += index/edit.c index/edit.h
+libindex_a_SOURCES += index/fold.c
+libindex_a_SOURCES += index/index.c index/index.h
+libindex_a_SOURCES += index/internal.h
+libindex_a_SOURCES += index/lens.c index/lens.h
+libindex_a_SOURCES += index/list.c index/list.h
+libindex_a_SOURCES += index/mrst.c index/mrst.h
+libindex_a_SOURCES += index/plans.c
+libindex_a_SOURCES += index/reader.c
+libindex_a_SOURCES += index/rebuild.c
+libindex_a_SOURCES += index/slice.c index/slice.h
+libindex_a_SOURCES += index/tail.c index/tail.h
+libindex_a_SOURCES += index/updates.c index/updates.h

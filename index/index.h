@@ -48,21 +48,29 @@ void index_end(struct index *index, struct db_batch *batch, const struct interva
 /* Takes back an open interval that began at or after the horizon. */
 void index_retract(struct index *index, struct db_batch *batch, const struct interval *interval);
 
-/* Whether enough has gathered in the updates index to be worth a fold. Costs nothing. */
+/*
+ * Whether enough has gathered in the updates index to be worth a fold. Costs nothing. It stays true
+ * while that much lies beyond the horizon, so pause between folds.
+ */
 bool index_wants_fold(struct index *index);
 
 /*
- * Moves the endpoints before `horizon` from the updates index into the tree. It runs beside changes
- * and readers and holds up neither. Every batch with such an endpoint must have been written.
+ * Moves the endpoints up to `horizon` from the updates index into the tree. It runs beside changes
+ * and readers and holds up neither. Every batch with an endpoint before the horizon must have been
+ * written; more may still come, or be taken back, at the horizon itself.
  */
 int index_fold(struct index *index, int64_t horizon);
 
-/* Visits every interval that should be in the index, in any order, the same ones each time. */
+/*
+ * Visits every interval that should be in the index, in any order, the same ones each time. Several
+ * threads may call it at once.
+ */
 typedef int interval_source(void *source, interval_visitor *visit, void *context);
 
 /*
  * Builds the index anew with `jobs` workers, reading nothing of the old one, and folded up to
- * `horizon`. The caller holds back changes meanwhile. If interrupted, the old index still stands.
+ * `horizon`; the endpoints after that are held in memory. The caller holds back changes meanwhile.
+ * If interrupted, the old index still stands. Only the calling thread reports progress.
  */
 int index_rebuild(struct index *index, interval_source *read, void *source, int64_t horizon,
                   unsigned jobs, const struct progress *progress);
