@@ -251,7 +251,7 @@ def make_hard_link(world):
         world.attach(path, world.node(source))
 
 
-@operation(8)
+@operation(6)
 def remove(world):
     path = pick(world, [path for path in world.tree if not world.node(path).children])
     with world.step(f"remove {path}", [dirname(path)]):
@@ -259,7 +259,7 @@ def remove(world):
         world.detach(path)
 
 
-@operation(1)
+@operation(0.4)
 def remove_tree(world):
     directory = existing(world, "d")
     for path in sorted((path for path in world.tree if is_within(path, directory)), reverse=True):

@@ -24,7 +24,7 @@ def learn_instants(world):
         time = parse(text)
         step = steps[min(bisect_left(afters, time), len(steps) - 1)]
         assert step.before < time <= step.after, f"{text} lies outside '{step.description}'"
-        assert step.time in (None, time), f"'{step.description}' is at {text} and {spell(step.time)}"
+        assert step.time in (None, time), f"'{step.description}' has a second instant, {text}"
         step.time = time
     for version in world.history.versions:
         for step in filter(None, [version.first, version.last]):
