@@ -20,3 +20,5 @@ libbase_a_SOURCES += lib/time_scan.c lib/time_scan.h
 libbase_a_SOURCES += lib/times.c
 libbase_a_SOURCES += lib/patterns.c lib/patterns.h
 libbase_a_SOURCES += lib/import_step.c lib/import_step.h
+libbase_a_SOURCES += lib/chore.c lib/chore.h
+libbase_a_SOURCES += lib/paths.h

@@ -89,6 +89,13 @@ enum {
     QUERY_COMPLETE = 1 << 5,
 };
 
+/* What a query takes of each of its paths. */
+enum query_depth {
+    DEPTH_ALL,      /* the path and everything under it */
+    DEPTH_ITSELF,   /* the path alone */
+    DEPTH_CHILDREN, /* what is directly in it */
+};
+
 /* A type's bit in `query.types`. */
 static inline uint32_t type_bit(uint32_t mode)
 {
@@ -99,6 +106,7 @@ static inline uint32_t type_bit(uint32_t mode)
 struct query {
     struct window window;
     char **paths; /* at or under any of these; from the top, which is "" */
+    enum query_depth depth;
     uint32_t conditions;
     uint32_t types; /* 0 means all but directories */
     int64_t min_life;

@@ -30,8 +30,11 @@ const char *store_path(const struct store *store); /* absolute, with no links in
 uid_t store_owner(const struct store *store);
 struct objects *store_objects(struct store *store);
 
-/* The later of the clock, the last save, and the last instant that was asked about. */
+/* The later of the clock and the last save. It never runs backwards. */
 int64_t store_now(struct store *store);
+
+/* Now, as an instant later than any that was given out before: one at which a save may begin. */
+int64_t store_tick(struct store *store);
 
 /* Makes every save so far survive power loss. The store does this by itself within seconds. */
 int store_sync(struct store *store);

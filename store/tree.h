@@ -12,6 +12,11 @@
 
 #define TOP_INODE UINT64_C(1)
 
+enum {
+    TREE_LINKS_MAX = 65000,  /* names of one file */
+    TREE_PATH_MAX = 1 << 20, /* bytes in the path of a directory whose history is read */
+};
+
 /* A file, directory or other thing in the live tree. Ids are never used twice. */
 struct inode {
     uint64_t id;
@@ -36,6 +41,7 @@ struct act {
 };
 
 int tree_inode(struct store *store, uint64_t id, struct inode *out);
+int tree_find(struct store *store, uint64_t dir, const char *name, uint64_t *id);
 int tree_lookup(struct store *store, uint64_t dir, const char *name, struct inode *out);
 
 /* The present path of an inode, from the top. */

@@ -1,0 +1,255 @@
+/* Questions about one path, or one instant. */
+#include "lib/paths.h"
+#include "store/promises.h"
+#include "store/stays.h"
+
+/* Takes the snapshot, and makes sure that what it shows up to `until` stays true. */
+static int take_snapshot(struct history *history, int64_t until)
+{
+    struct store *store = history->store;
+    LOCKED(&store->lock);
+    history->now = store_now(store);
+    history->until = MIN(until, history->now);
+    history->snapshot = db_snapshot_new(store->db);
+    if (history->until <= store->totals.settled)
+        return 0;
+    store->totals.settled = history->until;
+
+    /* Recovery must not keep a promise at a time that this look shows without it. */
+    int kept = promises_earliest(store) <= history->until ? store_keep_settled(store) : 0;
+    return kept == -ENOSPC ? 0 : kept;
+}
+
+int history_open(struct store *store, int64_t until, struct history **out)
+{
+    AUTO(history) history = g_new0(struct history, 1);
+    history->store = store;
+    history->stays = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_rc_box_release, NULL);
+    TRY(take_snapshot(history, until));
+    *out = g_steal_pointer(&history);
+    return 0;
+}
+
+void history_close(struct history *history)
+{
+    g_clear_pointer(&history->index, index_reader_free);
+    g_clear_pointer(&history->cursor, db_cursor_free);
+    g_hash_table_unref(history->stays);
+    db_snapshot_free(history->snapshot);
+    g_free(history);
+}
+
+int64_t history_now(const struct history *history)
+{
+    return history->now;
+}
+
+int64_t history_until(const struct history *history)
+{
+    return history->until;
+}
+
+const struct cost *history_cost(const struct history *history)
+{
+    return &history->cost;
+}
+
+int history_index(struct history *history, struct index_reader **out)
+{
+    if (!history->index)
+        TRY(index_reader_new(history->store->index, history->snapshot, &history->cost,
+                             &history->index));
+    *out = history->index;
+    return 0;
+}
+
+static struct db_cursor *cursor_on(struct history *history, struct bytes prefix)
+{
+    if (history->cursor)
+        db_cursor_aim(history->cursor, prefix);
+    else
+        history->cursor = db_cursor_new(history->store->db, history->snapshot, DB_HISTORY, prefix);
+    return history->cursor;
+}
+
+int history_next_entry(struct history *history, uint64_t dir, const char *name, int64_t time,
+                       struct entry *out)
+{
+    if (strlen(name) > NAME_MAX)
+        return -ENOENT;
+    int open = lookup_entry(history->store, history->snapshot, dir, name, TIME_NEVER, out);
+    if (open == 0 ? out->begin <= time : open != -ENOENT)
+        return open;
+
+    WRITER(key, KEY_MAX);
+    struct db_cursor *cursor = cursor_on(history, key_of_ended_entries(&key, dir, name));
+    if (db_seek(cursor, key_of_ended_entry(&key, dir, name, time + 1)))
+        return entry_decode(db_cursor_key(cursor), db_cursor_value(cursor), out);
+    TRY(db_cursor_error(cursor));
+    return open;
+}
+
+static int take_place(void *context, const struct place *place)
+{
+    *(struct place *)context = *place;
+    return VISIT_STOP;
+}
+
+int history_place(struct history *history, uint64_t dir, int64_t time, struct place *out)
+{
+    int found = lookup_places(cursor_on(history, bytes_of("", 0)), dir, time, take_place, out);
+    if (found < 0)
+        return found;
+    return must_exist(found && out->begin <= time ? 0 : -ENOENT, "a directory's place");
+}
+
+/* The entry of a name at `time`. A directory comes with the mtime that it had then. */
+static int entry_at(struct history *history, uint64_t dir, const char *name, int64_t time,
+                    struct entry *out)
+{
+    TRY(history_next_entry(history, dir, name, time, out));
+    if (out->begin > time)
+        return -ENOENT;
+    if (!S_ISDIR(out->state.mode))
+        return 0;
+
+    WRITER(key, KEY_MAX);
+    struct db_cursor *cursor = cursor_on(history, key_of_id(&key, KEY_MTIME, out->inode));
+    if (db_seek_back(cursor, key_of_time(&key, KEY_MTIME, out->inode, time)))
+        return mtime_decode(db_cursor_key(cursor), db_cursor_value(cursor), &out->state.mtime);
+    return db_cursor_error(cursor);
+}
+
+static int stay_of_path(struct history *history, const char *path, int64_t time, struct stay **out)
+{
+    g_autoptr(GPtrArray) stays = NULL;
+    TRY(stays_of_path(history, path, (struct window){time, time}, &stays));
+    if (!stays->len)
+        return -ENOENT;
+    *out = g_ptr_array_steal_index(stays, 0);
+    return 0;
+}
+
+int history_at(struct history *history, const char *path, int64_t time, struct version *out)
+{
+    const char *name = path_name(path);
+    g_autofree char *parent = path_parent(path);
+    AUTO(stay) stay = NULL;
+    struct entry entry;
+    TRY(stay_of_path(history, parent, time, &stay));
+    TRY(entry_at(history, *path ? stay->dir : NO_DIR, name, time, &entry));
+
+    *out = (struct version){.path = path, .path_size = strlen(path)};
+    struct interval interval = entry_interval(&entry);
+    version_cut(stay, &interval, out);
+    return version_detail(history, stay, &entry, out);
+}
+
+int history_knows(struct history *history, const char *path, bool *known)
+{
+    g_autofree char *parent = path_parent(path);
+    g_autoptr(GPtrArray) stays = NULL;
+    TRY(stays_of_path(history, parent, WINDOW_ALL, &stays));
+    *known = !*path;
+    for (guint i = 0; i < stays->len && !*known; i++) {
+        const struct stay *stay = stays->pdata[i];
+        struct entry entry;
+        int found = history_next_entry(history, stay->dir, path_name(path), stay->from, &entry);
+        if (found != -ENOENT)
+            TRY(found);
+        *known = found == 0 && (entry.begin < stay->to || stay->to == TIME_NEVER);
+    }
+    return 0;
+}
+
+int history_holder(struct history *history, const char *path, int64_t time, struct holder *out)
+{
+    AUTO(stay) stay = NULL;
+    TRY(stay_of_path(history, path, time, &stay));
+    *out = (struct holder){stay->dir, stay->from, MIN(stay->to - 1, history->until)};
+    return 0;
+}
+
+int history_child(struct history *history, const struct holder *parent, const char *name,
+                  int64_t time, struct version *out, struct holder *holder)
+{
+    struct entry entry;
+    TRY(entry_at(history, parent->inode, name, time, &entry));
+    *out = (struct version){
+        .begin = MAX(entry.begin, parent->from),
+        .state = entry.state,
+        .inode = entry.inode,
+        .serial = entry.serial,
+    };
+    if (!S_ISDIR(entry.state.mode))
+        return 0;
+
+    struct place place;
+    TRY(history_place(history, entry.inode, time, &place));
+    *holder = (struct holder){entry.inode, MAX(place.begin, parent->from),
+                              MIN(place.end - 1, parent->until)};
+    return 0;
+}
+
+struct link_count {
+    int64_t time;
+    uint32_t links;
+};
+
+static int count_link(void *context, const struct place *place)
+{
+    struct link_count *count = context;
+    count->links += place->begin <= count->time;
+    return 0;
+}
+
+int history_links(struct history *history, uint64_t inode, int64_t time, uint32_t *out)
+{
+    struct link_count count = {time, 0};
+    TRY(lookup_places(cursor_on(history, bytes_of("", 0)), inode, time, count_link, &count));
+    *out = count.links;
+    return 0;
+}
+
+struct stepping {
+    struct history *history;
+    change_stepper *step;
+    void *context;
+};
+
+/* Steps through the endpoints of a scope in (from, to], and through those two if they count. */
+static int step_through(const struct stepping *stepping, uint64_t scope, int64_t from, int64_t to)
+{
+    struct index_reader *index;
+    TRY(history_index(stepping->history, &index));
+    int64_t time = stepping->history->until;
+    if (to <= time)
+        time = stepping->step(stepping->context, to);
+    while (time >= from && time != TIME_DAWN) {
+        TRY(index_latest(index, scope, time, &time));
+        time = MAX(time, from);
+        if (time != TIME_DAWN)
+            time = stepping->step(stepping->context, time);
+    }
+    return 0;
+}
+
+static int step_through_stay(void *context, const struct stay *stay)
+{
+    return step_through(context, scope_of_entries(stay->dir), stay->from, stay->to);
+}
+
+int history_step_back(struct history *history, const char *path, change_stepper *step,
+                      void *context)
+{
+    struct stepping stepping = {history, step, context};
+    if (!*path)
+        return step_through(&stepping, INDEX_ALL, TIME_DAWN, TIME_NEVER);
+
+    struct window window = {TIME_DAWN, history->until};
+    g_autoptr(GPtrArray) stays = NULL;
+    TRY(stays_of_path(history, path, window, &stays));
+    for (guint i = stays->len; i-- > 0;)
+        TRY(stays_walk(history, stays->pdata[i], window, PLAN_AUTO, step_through_stay, &stepping));
+    return 0;
+}

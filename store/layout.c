@@ -1,0 +1,91 @@
+#include "store/layout.h"
+
+#include "store/store.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define FORMAT_FILE "format"
+#define NEW_FORMAT_FILE "format.new"
+#define FORMAT_PREFIX "pastfs store, format "
+
+static int not_a_store(const char *path)
+{
+    return fail(-EINVAL, "%s is not a pastfs store; name a store, or a new directory for one",
+                path);
+}
+
+static int check_format(const char *path, int file)
+{
+    char text[64] = "";
+    if (read(file, text, sizeof text - 1) < 0)
+        return fail_errno("cannot read %s/" FORMAT_FILE, path);
+
+    guint64 format;
+    if (!g_str_has_prefix(g_strchomp(text), FORMAT_PREFIX) ||
+        !g_ascii_string_to_unsigned(text + strlen(FORMAT_PREFIX), 10, 1, G_MAXUINT, &format, NULL))
+        return fail(-EINVAL, "%s is not a pastfs store, or its file '" FORMAT_FILE "' is damaged",
+                    path);
+    if (format > STORE_FORMAT)
+        return fail(-ENOTSUP,
+                    "%s has format %u, which is newer than this pastfs reads (%d); upgrade pastfs",
+                    path, (unsigned)format, STORE_FORMAT);
+    return 0;
+}
+
+static bool may_become_store(const char *path, int directory)
+{
+    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
+    const char *name = listing ? g_dir_read_name(listing) : NULL;
+    if (g_strcmp0(name, "lost+found") == 0) /* the store has a disk to itself */
+        name = g_dir_read_name(listing);
+    return !name || faccessat(directory, NEW_FORMAT_FILE, F_OK, 0) == 0;
+}
+
+static int start_store(const char *path, int directory)
+{
+    if (fchmod(directory, S_IRWXU) != 0)
+        return fail_errno("cannot make %s private", path);
+    AUTO_FD file = openat(directory, NEW_FORMAT_FILE,
+                          O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644);
+    if (file < 0 || dprintf(file, FORMAT_PREFIX "%d\n", STORE_FORMAT) < 0 || fsync(file) != 0 ||
+        fsync(directory) != 0)
+        return fail_errno("cannot create the store %s", path);
+    return 0;
+}
+
+int layout_open(const char *path, bool create, int *directory, bool *is_new)
+{
+    if (create && mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
+        return fail_errno("cannot create the store %s", path);
+    *directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*directory < 0)
+        return errno == ENOTDIR ? not_a_store(path) : fail_errno("cannot open the store %s", path);
+    if (flock(*directory, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK
+                   ? fail(-EBUSY, "the store %s is in use by another process", path)
+                   : fail_errno("cannot lock the store %s", path);
+
+    AUTO_FD file = openat(*directory, FORMAT_FILE, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    *is_new = file < 0;
+    if (file >= 0)
+        return check_format(path, file);
+    if (errno != ENOENT)
+        return fail_errno("cannot read %s/" FORMAT_FILE, path);
+    return create && may_become_store(path, *directory) ? start_store(path, *directory)
+                                                        : not_a_store(path);
+}
+
+int layout_finish(const char *path, int directory)
+{
+    if (renameat(directory, NEW_FORMAT_FILE, directory, FORMAT_FILE) != 0 || fsync(directory) != 0)
+        return fail_errno("cannot create the store %s", path);
+
+    /* A parent that may only be searched cannot be opened, and is left to its own file system. */
+    AUTO_FD parent = openat(directory, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (parent >= 0 && fsync(parent) != 0)
+        return fail_errno("cannot sync the directory that holds %s", path);
+    return 0;
+}

@@ -1,0 +1,35 @@
+/* Reading records, from a snapshot or, given NULL, from the present. What is missing is -ENOENT. */
+#pragma once
+
+#include "store/private.h"
+
+typedef int entry_visitor(void *context, const struct entry *entry);
+typedef int place_visitor(void *context, const struct place *place);
+
+int lookup_inode(struct store *store, const struct db_snapshot *snapshot, uint64_t id,
+                 struct inode *out);
+
+/* The entry with that end, which is TIME_NEVER for the open one. */
+int lookup_entry(struct store *store, const struct db_snapshot *snapshot, uint64_t dir,
+                 const char *name, int64_t end, struct entry *out);
+
+/* The open place of an entry's inode under the entry's name. */
+int lookup_open_place(struct store *store, const struct entry *entry, struct place *out);
+
+/* Visits the places of an inode that end after `time`, by their ends. `cursor` is on DB_HISTORY. */
+int lookup_places(struct db_cursor *cursor, uint64_t inode, int64_t time, place_visitor *visit,
+                  void *context);
+
+/* These read all that there is: the ended entries by directory, name and end, then the open ones.
+ */
+int lookup_all_entries(struct store *store, const struct db_snapshot *snapshot,
+                       entry_visitor *visit, void *context);
+int lookup_all_places(struct store *store, const struct db_snapshot *snapshot, place_visitor *visit,
+                      void *context);
+
+/* What the index should hold. */
+int lookup_all_intervals(struct store *store, const struct db_snapshot *snapshot,
+                         interval_visitor *visit, void *context);
+
+/* For a record that another one names: turns -ENOENT into damage, and passes the rest through. */
+int must_exist(int result, const char *what);

@@ -1,0 +1,32 @@
+/* A store's insides, for the files of this folder alone. */
+#pragma once
+
+#include "store/records.h"
+
+#include <stdatomic.h>
+
+struct upkeep;
+
+struct store {
+    char *path;
+    int directory; /* open, and locked against other processes */
+    uid_t owner;
+    uint64_t salt;
+    struct db *db;
+    struct objects *objects;
+    struct index *index;
+    struct upkeep *upkeep;
+
+    _Atomic int64_t latest; /* the latest instant that was given out as now, or used for a save */
+
+    pthread_mutex_t lock;    /* held for the whole of each change */
+    struct totals totals;    /* under `lock`; as stored, but for a later `settled` */
+    GHashTable *promises;    /* under `lock`; the time of each stored promise, by inode */
+    pthread_mutex_t folding; /* held while the index is folded or rebuilt; taken before `lock` */
+};
+
+/* Makes store_now() at least `time`. */
+void store_reach(struct store *store, int64_t time);
+
+/* Writes `totals`, so that a crash does not forget how far history is settled. Needs `lock`. */
+int store_keep_settled(struct store *store);

@@ -1,0 +1,194 @@
+/* Choosing, among the candidates, the versions that a query asks for. */
+#include "store/query.h"
+
+#include "lib/paths.h"
+#include "lib/patterns.h"
+#include "store/search.h"
+
+#include <fnmatch.h>
+
+enum {
+    BY_ENDING = QUERY_ENDED | QUERY_DELETED
+};
+
+struct sieve {
+    struct history *history;
+    const struct query *query;
+    struct window window;
+    uint32_t types;
+    struct patterns *excludes;
+    version_visitor *visit;
+    void *context;
+};
+
+static bool fits_window(const struct sieve *sieve, const struct version *version)
+{
+    uint32_t conditions = sieve->query->conditions;
+    struct window window = sieve->window;
+    int64_t begin = version->begin;
+    int64_t end = version->end;
+
+    if (conditions & BY_ENDING ? !window_holds(window, end) : !window_meets(window, begin, end))
+        return false;
+    if (conditions & QUERY_BEGAN && begin < window.first)
+        return false;
+    if (conditions & QUERY_WITHIN && (begin < window.first || end - 1 > window.last))
+        return false;
+    return !(conditions & QUERY_THROUGHOUT) || (begin <= window.first && end > window.last);
+}
+
+static bool fits_state(const struct sieve *sieve, const struct version *version)
+{
+    const struct query *query = sieve->query;
+    int64_t end = MIN(version->end, history_now(sieve->history));
+    return sieve->types & type_bit(version->state.mode) &&
+           !(query->conditions & QUERY_COMPLETE && version->state.partial) &&
+           (query->min_life <= 0 ||
+            (uint64_t)end - (uint64_t)version->begin >= (uint64_t)query->min_life);
+}
+
+static bool fits_path(const struct sieve *sieve, const struct version *version)
+{
+    if (sieve->excludes &&
+        patterns_match(sieve->excludes, version->path, S_ISDIR(version->state.mode)))
+        return false;
+    char **names = sieve->query->names;
+    if (!names || !*names)
+        return true;
+    while (*names && fnmatch(*names, path_name(version->path), 0) != 0)
+        names++;
+    return *names;
+}
+
+static bool asks_who(const struct query *query)
+{
+    return query->program || query->by_user || query->pid;
+}
+
+static bool fits_who(const struct query *query, const struct version *version)
+{
+    const struct who *who = query->conditions & BY_ENDING ? &version->ended_by : &version->by;
+    return (!query->program ||
+            strncmp(query->program, who->program, sizeof who->program - 1) == 0) &&
+           (!query->by_user || who->uid == query->user || who->login_uid == query->user) &&
+           (!query->pid || who->pid == query->pid);
+}
+
+static int add_details(struct history *history, struct candidate *candidate)
+{
+    struct entry entry;
+    if (!candidate->entry) {
+        const struct stay *stay = candidate->stay;
+        const char *name = candidate->version.path + stay->prefix_size;
+        TRY(must_exist(lookup_entry(history->store, history->snapshot, stay->dir, name,
+                                    candidate->interval->end, &entry),
+                       "an indexed version"));
+    }
+    return version_detail(history, candidate->stay, candidate->entry ? candidate->entry : &entry,
+                          &candidate->version);
+}
+
+static int stop_at_first(void *context G_GNUC_UNUSED, struct candidate *candidate G_GNUC_UNUSED)
+{
+    return VISIT_STOP;
+}
+
+/* VISIT_STOP if the path has a later version in the window, 0 if not. */
+static int find_successor(const struct sieve *sieve, const struct version *version)
+{
+    return search_run(&(struct search){
+        .history = sieve->history,
+        .path = version->path,
+        .depth = DEPTH_ITSELF,
+        .window = {version->end, sieve->window.last},
+        .visit = stop_at_first,
+    });
+}
+
+static int sift(void *context, struct candidate *candidate)
+{
+    const struct sieve *sieve = context;
+    const struct query *query = sieve->query;
+    const struct version *version = &candidate->version;
+    if (!fits_window(sieve, version) || !fits_state(sieve, version) || !fits_path(sieve, version))
+        return 0;
+    if (query->details || asks_who(query)) {
+        TRY(add_details(sieve->history, candidate));
+        if (!fits_who(query, version))
+            return 0;
+    }
+    int successor = query->conditions & QUERY_DELETED ? find_successor(sieve, version) : 0;
+    if (successor != 0)
+        return MIN(successor, 0);
+    return sieve->visit(sieve->context, version);
+}
+
+static struct search plan_search(struct sieve *sieve)
+{
+    const struct query *query = sieve->query;
+    struct search search = {
+        .history = sieve->history,
+        .depth = query->depth,
+        .window = sieve->window,
+        .plan = query->plan,
+        .visit = sift,
+        .context = sieve,
+    };
+    if (query->conditions & BY_ENDING)
+        search.seek = SEEK_ENDS;
+    else if (query->conditions & (QUERY_BEGAN | QUERY_WITHIN))
+        search.seek = SEEK_BEGINS;
+    else if (query->conditions & QUERY_THROUGHOUT)
+        search.window.last = search.window.first;
+    return search;
+}
+
+/* Whether searching other paths of the set finds all that this one would. */
+static bool is_covered(GHashTable *paths, const char *path, enum query_depth depth)
+{
+    g_autofree char *above = g_strdup(path);
+    while (depth == DEPTH_ALL && *above) {
+        char *slash = strrchr(above, '/');
+        *(slash ? slash : above) = '\0';
+        if (g_hash_table_contains(paths, above))
+            return true;
+    }
+    return false;
+}
+
+static int search_paths(struct search *search, char **list)
+{
+    search->path = "";
+    if (!list || !*list)
+        return search_run(search);
+
+    g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
+    for (char **path = list; *path; path++)
+        g_hash_table_insert(paths, *path, path);
+    for (char **path = list; *path; path++) {
+        search->path = *path;
+        if (g_hash_table_lookup(paths, *path) == path && !is_covered(paths, *path, search->depth))
+            TRY(search_run(search));
+    }
+    return 0;
+}
+
+int query_visit(struct history *history, const struct query *query, version_visitor *visit,
+                void *context)
+{
+    AUTO(patterns) excludes =
+        query->excludes && *query->excludes ? patterns_new(query->excludes) : NULL;
+    struct sieve sieve = {
+        .history = history,
+        .query = query,
+        .window = {query->window.first, MIN(query->window.last, history->until)},
+        .types = query->types ? query->types : ~type_bit(S_IFDIR),
+        .excludes = excludes,
+        .visit = visit,
+        .context = context,
+    };
+    if (sieve.window.first > sieve.window.last)
+        return 0;
+    struct search search = plan_search(&sieve);
+    return search_paths(&search, query->paths);
+}

@@ -1,0 +1,188 @@
+/* Opening and closing a store, and what it knows of itself. */
+#include "store/layout.h"
+#include "store/promises.h"
+#include "store/upkeep.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Writes the records of an empty store. The top has been there since before every instant. */
+static int found_store(struct store *store)
+{
+    struct totals totals = {
+        .salt = (uint64_t)g_random_int() << 32 | g_random_int(),
+        .last_inode = TOP_INODE,
+        .last_serial = 1,
+        .settled = TIME_DAWN,
+        .summary = {.first_save = TIME_DAWN, .last_save = TIME_DAWN},
+    };
+    struct timespec now = timespec_of(clock_now());
+    struct stat status;
+    if (fstat(store->directory, &status) != 0)
+        return fail_errno("cannot examine %s", store->path);
+    struct state state = {S_IFDIR | 0755, status.st_uid, status.st_gid, .mtime = now};
+    struct inode top = {TOP_INODE, totals.last_serial, state, .links = 2, now, now, NO_DIR};
+    struct entry entry = {NO_DIR, "", TIME_DAWN, TIME_NEVER, top.id, top.serial, state};
+
+    AUTO(db_batch) batch = db_batch_new(store->db);
+    totals_put(batch, &totals);
+    inode_put(batch, &top);
+    entry_put(batch, totals.salt, &entry);
+    TRY(db_write(batch));
+    return db_sync(store->db);
+}
+
+static int load_totals(struct store *store)
+{
+    WRITER(key, KEY_MAX);
+    AUTO(db_value) value = NULL;
+    TRY(db_get(store->db, NULL, DB_TREE, key_of_kind(&key, KEY_TOTALS), &value));
+    TRY(totals_decode(db_value_bytes(value), &store->totals));
+    store->salt = store->totals.salt;
+    store->latest = MAX(store->totals.settled, store->totals.summary.last_save);
+    return 0;
+}
+
+static int open_database(struct store *store, bool is_new)
+{
+    g_autofree char *path = g_build_filename(store->path, LAYOUT_DATABASE, NULL);
+    TRY(db_open(path, is_new, &store->db));
+    if (is_new && load_totals(store) == -ENOENT)
+        TRY(found_store(store));
+    TRY(must_exist(load_totals(store), "the store's totals"));
+    TRY(objects_open(store->db, &store->objects));
+    TRY(index_open(store->db, &store->index));
+    return is_new ? layout_finish(store->path, store->directory) : promises_recover(store);
+}
+
+int store_open(const char *path, bool create, struct store **out)
+{
+    AUTO(store) store = g_new(struct store, 1);
+    *store = (struct store){
+        .directory = -1,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .promises = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .folding = PTHREAD_MUTEX_INITIALIZER,
+    };
+    bool is_new;
+    TRY(layout_open(path, create, &store->directory, &is_new));
+    struct stat status;
+    store->path = realpath(path, NULL);
+    if (!store->path || fstat(store->directory, &status) != 0)
+        return fail_errno("cannot open the store %s", path);
+    store->owner = status.st_uid;
+
+    int result = open_database(store, is_new);
+    if (result != 0)
+        return fail(result, "cannot open the store %s: %s", path, failure(result));
+    store->upkeep = upkeep_start(store);
+    *out = g_steal_pointer(&store);
+    return 0;
+}
+
+/* Leaves the store so that opening it again has nothing to catch up on. */
+static int wind_down(struct store *store)
+{
+    g_clear_pointer(&store->upkeep, upkeep_stop);
+    TRY(store_sync(store));
+    TRY(upkeep_fold(store, 0));
+    {
+        LOCKED(&store->lock);
+        TRY(store_keep_settled(store));
+    }
+    return store_sync(store);
+}
+
+int store_close(struct store *store)
+{
+    int result = store->upkeep ? wind_down(store) : 0;
+    g_clear_pointer(&store->index, index_close);
+    g_clear_pointer(&store->objects, objects_close);
+    g_clear_pointer(&store->db, db_close);
+    fd_cleanup(&store->directory);
+    g_hash_table_unref(store->promises);
+    free(store->path);
+    g_free(store);
+    return result;
+}
+
+const char *store_path(const struct store *store)
+{
+    return store->path;
+}
+
+uid_t store_owner(const struct store *store)
+{
+    return store->owner;
+}
+
+struct objects *store_objects(struct store *store)
+{
+    return store->objects;
+}
+
+/* Moves the latest instant to `time`, and on by `step` at the least. */
+static int64_t advance(struct store *store, int64_t time, int64_t step)
+{
+    int64_t latest = store->latest;
+    while (!atomic_compare_exchange_weak(&store->latest, &latest, MAX(time, latest + step)))
+        ;
+    return MAX(time, latest + step);
+}
+
+int64_t store_now(struct store *store)
+{
+    return advance(store, clock_now(), 0);
+}
+
+int64_t store_tick(struct store *store)
+{
+    return advance(store, clock_now(), 1);
+}
+
+void store_reach(struct store *store, int64_t time)
+{
+    advance(store, time, 0);
+}
+
+int store_keep_settled(struct store *store)
+{
+    AUTO(db_batch) batch = db_batch_new(store->db);
+    totals_put(batch, &store->totals);
+    return db_write(batch);
+}
+
+int store_sync(struct store *store)
+{
+    return db_sync(store->db);
+}
+
+int store_room(struct store *store, struct statvfs *out)
+{
+    return fstatvfs(store->directory, out) == 0 ? 0 : fail_errno("cannot examine %s", store->path);
+}
+
+void store_summarize(struct store *store, struct store_summary *out)
+{
+    LOCKED(&store->lock);
+    *out = store->totals.summary;
+}
+
+int store_get_note(struct store *store, const char *name, GBytes **out)
+{
+    WRITER(key, KEY_MAX);
+    AUTO(db_value) value = NULL;
+    TRY(db_get(store->db, NULL, DB_TREE, key_of_note(&key, name), &value));
+    *out = g_bytes_new(db_value_bytes(value).data, db_value_bytes(value).size);
+    return 0;
+}
+
+int store_set_note(struct store *store, const char *name, struct bytes value)
+{
+    WRITER(key, KEY_MAX);
+    AUTO(db_batch) batch = db_batch_new(store->db);
+    db_put(batch, DB_TREE, key_of_note(&key, name), value);
+    TRY(db_write(batch));
+    upkeep_notice_write(store->upkeep);
+    return 0;
+}
