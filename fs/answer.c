@@ -69,6 +69,8 @@ void call_settle(struct call *call)
 
 int call_open_history(struct call *call, int64_t until, struct history **out)
 {
+    /* A close that returns while we settle must not find its instant already answered. */
+    until = MIN(until, store_now(call->store));
     call_settle(call);
     return history_open(call->store, until, out);
 }

@@ -1,0 +1,18 @@
+/* Who is behind a request, as far as the kernel and /proc tell. */
+#pragma once
+
+#include "fs/private.h"
+
+struct callers *callers_new(void);
+void callers_free(struct callers *callers);
+
+struct who caller_of(fuse_req_t request);
+
+/* A change that the caller makes now. */
+static inline struct act act_of(fuse_req_t request)
+{
+    return (struct act){caller_of(request), ACT_NOW};
+}
+
+bool caller_is_root(fuse_req_t request);
+bool caller_is_in_group(fuse_req_t request, gid_t group);

@@ -1,0 +1,83 @@
+/*
+ * The inodes that are in use, and the rule for when a file is saved.
+ *
+ * The live tree is in the store. A node exists only while a request works on its inode, the file is
+ * open or unsaved, or it has lost its last name and the kernel has not yet forgotten it.
+ *
+ * 1. A file is unsaved from its creation, truncation or first write. A handle that did such a thing
+ *    is a writer until it is released.
+ * 2. It is saved by the release of a writer, by fsync, and before it gains or loses a name. After
+ *    five seconds the timer saves it as partial.
+ * 3. A writer's close cannot save, since nothing tells it from the close of a duplicate. It makes a
+ *    promise instead, which the next change takes back. That is where errors reach close().
+ * 4. A save by a release begins at the last change or close, so before close() returned.
+ * 5. Other changes join the save while there is a writer, and are saved at once otherwise.
+ * 6. A save that fails leaves the file unsaved, and the timer tries again.
+ *
+ * A node's lock is taken before any of the store's, and never together with another node's.
+ */
+#pragma once
+
+#include "fs/private.h"
+#include "store/draft.h"
+
+struct node {
+    uint64_t id;
+    struct nodes *nodes;
+    unsigned references; /* under the table's lock */
+    bool orphaned;       /* under the table's lock; one of the references is the kernel's */
+
+    pthread_mutex_t lock; /* guards the rest */
+    struct inode inode;   /* ahead of the store while unsaved, but for `state.content` */
+    bool removed;         /* it has no name, so nothing of it is stored any more */
+    struct draft *draft;  /* its content; while there are handles, usable without the lock */
+    struct draft *xattrs; /* keeps attributes in the store until they are saved */
+    unsigned handles, writers;
+    bool unsaved, promised;
+    int64_t due;     /* when the timer saves it, on the steady clock */
+    struct act last; /* the last change, or close by a writer */
+};
+
+struct nodes *nodes_new(struct store *store);
+void nodes_free(struct nodes *nodes);
+
+/* Saves every unsaved file. */
+int nodes_save_all(struct nodes *nodes);
+
+/* The same once no request can come any more, so that a close counts as the last one. */
+int nodes_save_last(struct nodes *nodes);
+
+/* The kernel has forgotten an inode. */
+void nodes_forget(struct nodes *nodes, uint64_t id);
+
+/* Finds a node and locks it, until node_put(). */
+int node_take(struct nodes *nodes, uint64_t id, struct node **out);
+void node_put(struct node *node);
+DEFINE_AUTO(node, node_put)
+
+/* Keeps a node, without its lock, until node_unref(). */
+struct node *node_ref(struct node *node);
+void node_unref(struct node *node);
+
+struct draft *node_draft(struct node *node);
+
+/* The inode as it is now, unsaved changes and all. */
+struct inode node_inode(const struct node *node);
+
+/* Call before changing an open file. `who` is NULL to leave the change to whoever made the last. */
+int node_start_change(struct node *node, const struct who *who);
+
+/* Gives the node another state and atime, by rule 5. If that fails, nothing has changed. */
+int node_change(struct node *node, const struct who *who, const struct inode *changed);
+
+int node_promise(struct node *node);
+
+/* These save only if there is something to save: as of now, and by rule 4. */
+int node_save(struct node *node);
+int node_save_closed(struct node *node);
+
+/* Tells a node what the store made of its inode when it gained or lost a name. */
+void node_renamed(struct node *node, const struct inode *inode);
+
+/* Logs the failure of a request, if it is one that its caller cannot have caused, with the path. */
+void node_log_failure(struct store *store, uint64_t id, int error);

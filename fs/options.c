@@ -1,0 +1,63 @@
+#include "fs/options.h"
+
+#include "fs/mount.h"
+
+#include <fnmatch.h>
+
+static const char *const FOR_FUSE[] = {
+    "ro",           "rw",        "suid",        "nosuid",       "dev",
+    "nodev",        "exec",      "noexec",      "sync",         "async",
+    "dirsync",      "atime",     "noatime",     "allow_other",  "allow_root",
+    "auto_unmount", "context=*", "fscontext=*", "defcontext=*", "rootcontext=*",
+    "debug",        NULL,
+};
+
+/* These are meant for mount(8) or systemd, or ask for what is so anyway. Reading sets no atime. */
+static const char *const IGNORED[] = {
+    "",           "defaults",    "auto",          "noauto",     "nofail",
+    "_netdev",    "user",        "user=*",        "users",      "nouser",
+    "owner",      "group",       "x-*",           "comment=*",  "relatime",
+    "norelatime", "strictatime", "nostrictatime", "diratime",   "nodiratime",
+    "lazytime",   "nolazytime",  "acl",           "user_xattr", "default_permissions",
+    NULL,
+};
+
+static bool is_among(const char *option, const char *const *patterns)
+{
+    while (*patterns && fnmatch(*patterns, option, FNM_CASEFOLD) != 0)
+        patterns++;
+    return *patterns;
+}
+
+static void lower_name(char *option)
+{
+    for (; *option && *option != '='; option++)
+        *option = g_ascii_tolower(*option);
+}
+
+int options_parse(const char *text, struct options *out)
+{
+    *out = (struct options){0};
+    g_autoptr(GString) for_fuse = g_string_new(NULL);
+    g_auto(GStrv) options = g_strsplit(text ? text : "", ",", -1);
+    for (char **option = options; *option; option++) {
+        lower_name(g_strstrip(*option));
+        if (fnmatch("show[-_]past", *option, 0) == 0)
+            out->show_past = true;
+        else if (is_among(*option, FOR_FUSE))
+            g_string_append_printf(for_fuse, "%s,", *option);
+        else if (!is_among(*option, IGNORED))
+            return fail(-EINVAL, "unknown mount option '%s'; `man pastfs-mount` lists them",
+                        *option);
+    }
+    out->for_fuse = g_strdup(for_fuse->str);
+    return 0;
+}
+
+int mount_check_options(const char *text)
+{
+    struct options options;
+    TRY(options_parse(text, &options));
+    g_free(options.for_fuse);
+    return 0;
+}
