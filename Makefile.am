@@ -11,6 +11,7 @@ STORE_LIBS = libstore.a libindex.a libbase.a $(ROCKSDB_LIBS) $(B2_LIBS) $(ZSTD_L
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 noinst_LIBRARIES =
 dist_man_MANS =
 EXTRA_DIST = run

@@ -171,10 +171,39 @@ int index_fold(struct index *index, int64_t horizon)
     struct fold fold = {.index = index, .horizon = horizon, .due = due};
     TRY(mark_get(index->db, NULL, &fold.mark));
     TRY(sort_due_events(&fold));
-    if (fold.due_count == 0)
-        return 0;
     while (fold.due_count > 0)
         TRY(fold_step(&fold));
-    tail_cache_empty(&index->tails);
     return sweep_tombstones(index);
+}
+
+static int revise_scope(struct editor *editor, uint64_t scope, GArray *changes)
+{
+    AUTO(mrst) tree = NULL;
+    TRY(mrst_load(editor->lens, scope, &tree));
+    return mrst_edit(tree, editor, changes);
+}
+
+static int add_revised(GArray *changes, const struct tail *tail, const struct interval *rows,
+                       size_t count, bool remove)
+{
+    for (const struct interval *row = rows; count--; row++) {
+        g_assert(row->begin < row->end && row->end != TIME_NEVER);
+        if (!tail_is_after(tail, row))
+            return -EAGAIN;
+        changes_add(changes, row, remove);
+    }
+    return 0;
+}
+
+int index_revise(struct index *index, struct db_batch *batch, const struct revision *revision)
+{
+    LOCKED(&index->editing);
+    AUTO_TAIL tail = {0};
+    TRY(tail_open(&index->tails, index->db, NULL, &tail));
+    g_autoptr(GArray) changes = changes_new();
+    TRY(add_revised(changes, &tail, revision->removed, revision->removed_count, true));
+    TRY(add_revised(changes, &tail, revision->added, revision->added_count, false));
+    if (changes->len > 0)
+        TRY(edit_index(index, tail.mark.generation, batch, changes, revise_scope));
+    return db_write(batch);
 }

@@ -38,6 +38,8 @@ int index_write_mark(struct index *index, struct db_batch *batch, const struct m
 {
     mark_put(batch, mark);
     TRY(db_write(batch));
+    if (mark->first != index->first_serial)
+        tail_cache_empty(&index->tails);
     follow_mark(index, mark);
     return 0;
 }

@@ -61,6 +61,20 @@ bool index_wants_fold(struct index *index);
  */
 int index_fold(struct index *index, int64_t horizon);
 
+/* Changes to what has ended. An added interval lies between endpoints of removed ones of its scope.
+ */
+struct revision {
+    const struct interval *removed, *added;
+    size_t removed_count, added_count;
+};
+
+/*
+ * Adds the revision to the batch and writes that, between folds. It rewrites O(log n) blocks for
+ * each interval, so pass some thousands at a time. Fails with -EAGAIN, leaving the batch as it was,
+ * if an end is not folded yet. After any other failure the batch must be dropped.
+ */
+int index_revise(struct index *index, struct db_batch *batch, const struct revision *revision);
+
 /*
  * Visits every interval that should be in the index, in any order, the same ones each time. Several
  * threads may call it at once.
@@ -74,6 +88,25 @@ typedef int interval_source(void *source, interval_visitor *visit, void *context
  */
 int index_rebuild(struct index *index, interval_source *read, void *source, int64_t horizon,
                   unsigned jobs, const struct progress *progress);
+
+/* A way in which the index differs from what it should be. index_rebuild() mends them all. */
+struct index_fault {
+    enum {
+        INDEX_LACKS,   /* the interval should be there */
+        INDEX_INVENTS, /* it should not; one with a wrong field is both lacking and invented */
+        INDEX_DAMAGED, /* something cannot be read, or is out of place; there is no interval */
+    } kind;
+    const char *where; /* "EPI", "MRST" or "the updates index" */
+    uint64_t scope;    /* in which it was sought: INDEX_ALL or its own */
+    const struct interval *interval;
+};
+
+typedef int index_fault_visitor(void *context, const struct index_fault *fault);
+
+/* Compares the index in the snapshot with the source, in bounded memory, and visits each fault. */
+int index_verify(struct index *index, const struct db_snapshot *snapshot, interval_source *read,
+                 void *source, index_fault_visitor *visit, void *context,
+                 const struct progress *progress);
 
 /* Asks questions of one snapshot, from one thread, adding what they read to `cost`. */
 struct index_reader;

@@ -1,5 +1,7 @@
 #include "index/lens.h"
 
+const enum part PARTS[PART_COUNT] = {PART_OPEN, PART_BEGINS, PART_ENDS, PART_LEAVES, PART_NODES};
+
 enum db_family part_family(enum part part)
 {
     if (part == PART_OPEN)

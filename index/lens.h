@@ -13,8 +13,12 @@ enum part {
 };
 
 enum {
-    INDEX_KEY_MAX = 64 + INTERVAL_NAME_MAX
+    PART_COUNT = 5,
+    PART_PREFIX_SIZE = 10, /* what put_part() writes */
+    INDEX_KEY_MAX = 64 + INTERVAL_NAME_MAX,
 };
+
+extern const enum part PARTS[PART_COUNT];
 
 enum db_family part_family(enum part part);
 void put_part(struct writer *key, uint8_t generation, enum part part, uint64_t scope);

@@ -16,10 +16,10 @@ static void put_leaf(struct writer *out, const struct leaf *leaf)
     put_varint(out, leaf->through.ends - leaf->before.ends);
 }
 
-static int get_leaf(struct probe *probe, size_t prefix_size, struct leaf *leaf)
+int leaf_read(struct probe *probe, struct leaf *leaf)
 {
     struct reader key = reader_of(db_cursor_key(probe->cursor));
-    get_bytes(&key, prefix_size);
+    get_bytes(&key, PART_PREFIX_SIZE);
     leaf->bound = get_time(&key);
 
     struct reader in = reader_of(probe_value(probe));
@@ -40,11 +40,10 @@ int leaf_find(struct lens *lens, uint64_t scope, int64_t time, struct leaf *out)
 {
     WRITER(key, INDEX_KEY_MAX);
     put_part(&key, lens->generation, PART_LEAVES, scope);
-    struct bytes prefix = written(&key);
-    AUTO(probe) probe = probe_take(lens, PART_LEAVES, prefix);
+    AUTO(probe) probe = probe_take(lens, PART_LEAVES, written(&key));
     put_time(&key, time == TIME_NEVER ? time : time + 1);
     if (db_seek(probe->cursor, written(&key)))
-        return get_leaf(probe, prefix.size, out);
+        return leaf_read(probe, out);
     TRY(db_cursor_error(probe->cursor));
     return -ENOENT;
 }
@@ -267,10 +266,10 @@ static int edit_node(void *context, struct node node, const GArray *changes)
 int mrst_edit(struct mrst *tree, struct editor *editor, GArray *changes)
 {
     uint8_t generation = editor->lens->generation;
+    changes_sort(changes, ENDPOINT_BEGIN); /* first: the other sort reorders changes to one begin */
+    TRY(list_edit(editor, &(struct list){generation, PART_BEGINS, tree->scope}, changes));
     changes_sort(changes, ENDPOINT_END);
     TRY(list_edit(editor, &(struct list){generation, PART_ENDS, tree->scope}, changes));
     struct node_edit edit = {editor, {generation, PART_NODES, tree->scope}};
-    TRY(mrst_deal(tree, changes, edit_node, &edit));
-    changes_sort(changes, ENDPOINT_BEGIN);
-    return list_edit(editor, &(struct list){generation, PART_BEGINS, tree->scope}, changes);
+    return mrst_deal(tree, changes, edit_node, &edit);
 }

@@ -31,6 +31,9 @@ struct leaf {
     struct tally through; /* in those and this one */
 };
 
+/* The leaf under the probe's cursor. */
+int leaf_read(struct probe *probe, struct leaf *leaf);
+
 /* The first leaf with a bound after `time`, or the last. -ENOENT if the scope has no leaf. */
 int leaf_find(struct lens *lens, uint64_t scope, int64_t time, struct leaf *out);
 

@@ -215,7 +215,6 @@ static int switch_generation(struct index *index, struct db_batch *batch, const 
     drop_generation(batch, !mark->generation);
     updates_drop(batch, 0, mark->first);
     TRY(index_write_mark(index, batch, mark));
-    tail_cache_empty(&index->tails);
     for (size_t i = 0; i < G_N_ELEMENTS(FAMILIES); i++)
         TRY(db_flush(index->db, FAMILIES[i]));
     return 0;

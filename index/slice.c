@@ -3,10 +3,7 @@
 #include "index/internal.h"
 #include "lib/sorter.h"
 
-static const enum part PARTS[] = {PART_OPEN, PART_BEGINS, PART_ENDS, PART_LEAVES, PART_NODES};
-
 enum {
-    PART_COUNT = G_N_ELEMENTS(PARTS),
     ROW_MEMORY = 256, /* roughly what a buffered row takes, with its name and its place in nodes */
     REPORT_EVERY = 4096,
 };

@@ -153,6 +153,11 @@ int64_t tail_end_of(const struct tail *tail, const struct interval *interval)
     return tail->copy ? end_after(tail, interval, 0) : TIME_NEVER;
 }
 
+bool tail_is_after(const struct tail *tail, const struct interval *interval)
+{
+    return interval->end <= tail->mark.time && tail_end_of(tail, interval) == TIME_NEVER;
+}
+
 int tail_visit(const struct tail *tail, uint64_t scope, struct window window,
                enum endpoint endpoint, interval_visitor *visit, void *context)
 {

@@ -30,11 +30,17 @@ int tail_open(struct tail_cache *cache, struct db *db, const struct db_snapshot 
               struct tail *out);
 void tail_close(struct tail *tail);
 
+/* Declares a tail that is closed when it goes out of scope. */
+#define AUTO_TAIL __attribute__((cleanup(tail_close))) struct tail
+
 /*
  * The end that the tail gives to an interval whose begin is folded: TIME_NEVER if none, and its own
  * begin if it was taken back.
  */
 int64_t tail_end_of(const struct tail *tail, const struct interval *interval);
+
+/* Whether the interval has ended, and that is folded. */
+bool tail_is_after(const struct tail *tail, const struct interval *interval);
 
 /* Visits, in no order, the intervals that have that endpoint both in the tail and in the window. */
 int tail_visit(const struct tail *tail, uint64_t scope, struct window window,

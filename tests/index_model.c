@@ -106,6 +106,41 @@ void model_rebuild(struct model *model, int64_t horizon, unsigned jobs)
     g_assert_cmpint(result, ==, 0);
 }
 
+int model_revise(struct model *model, const size_t *ids, size_t count, const struct interval *gap)
+{
+    g_autofree struct interval *removed = g_new(struct interval, count);
+    for (size_t i = 0; i < count; i++)
+        removed[i] = *model_at(model, ids[i]);
+    if (gap)
+        gap = model_at(model, model_add(model, *gap));
+    TRY(index_revise(model->index, model->batch, &(struct revision){removed, gap, count, !!gap}));
+    for (size_t i = 0; i < count; i++)
+        model_at(model, ids[i])->end = removed[i].begin;
+    return 0;
+}
+
+static int count_fault(void *context, const struct index_fault *fault)
+{
+    struct faults *faults = context;
+    faults->of_kind[fault->kind]++;
+    faults->total++;
+    faults->where = fault->where;
+    if (fault->interval)
+        faults->value = fault->interval->value;
+    return 0;
+}
+
+struct faults model_verify(struct model *model)
+{
+    model_write(model);
+    AUTO(db_snapshot) snapshot = db_snapshot_new(model->db);
+    struct faults faults = {0};
+    int result = index_verify(model->index, snapshot, model_source, model->intervals, count_fault,
+                              &faults, NULL);
+    g_assert_cmpint(result, ==, 0);
+    return faults;
+}
+
 struct moment *moment_new(struct model *model)
 {
     model_write(model);

@@ -36,6 +36,19 @@ void model_write(struct model *model);
 void model_fold(struct model *model, int64_t horizon);
 void model_rebuild(struct model *model, int64_t horizon, unsigned jobs);
 
+/* Removes ended intervals, given by their places, and then adds `gap` unless that is NULL. */
+int model_revise(struct model *model, const size_t *ids, size_t count, const struct interval *gap);
+
+/* What index_verify() finds. */
+struct faults {
+    uint64_t of_kind[INDEX_DAMAGED + 1];
+    uint64_t total;
+    const char *where; /* of the last one */
+    uint64_t value;    /* of the last one that had an interval */
+};
+
+struct faults model_verify(struct model *model);
+
 /* An interval_source, given an array of intervals. */
 int model_source(void *intervals, interval_visitor *visit, void *context);
 

@@ -82,6 +82,26 @@ static void drop_a_batch(struct writer *writer)
     index_begin(writer->model->index, batch, &ghost);
 }
 
+/* Removes a share of what ended in a stretch of history, and puts a gap in place of one. */
+static void prune(struct writer *writer, int64_t before)
+{
+    struct model *model = writer->model;
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(size_t));
+    double share = g_rand_double_range(writer->random, 0, 1.5);
+    size_t from = (size_t)g_rand_int_range(writer->random, 0, (gint32)model->intervals->len);
+    for (size_t id = from; id < MIN(from + 2000, model->intervals->len); id++) {
+        const struct interval *interval = model_at(model, id);
+        if (interval->begin < interval->end && interval->end <= before &&
+            g_rand_double(writer->random) < share)
+            g_array_append_val(ids, id);
+    }
+    if (ids->len == 0)
+        return;
+    struct interval gap = *model_at(model, g_array_index(ids, size_t, 0));
+    gap.end -= (gap.end - gap.begin) / 2;
+    g_assert_cmpint(model_revise(model, &g_array_index(ids, size_t, 0), ids->len, &gap), ==, 0);
+}
+
 static void maintain(struct writer *writer, unsigned round)
 {
     int64_t lag = g_rand_int_range(writer->random, 0, 2) * writer->shape->stride * 100;
@@ -91,6 +111,8 @@ static void maintain(struct writer *writer, unsigned round)
         drop_a_batch(writer);
     else
         model_fold(writer->model, horizon(writer) - lag);
+    if (round % 5 == 3)
+        prune(writer, horizon(writer) - lag);
 }
 
 static void test_shape(const void *shape)
@@ -110,6 +132,7 @@ static void test_shape(const void *shape)
         model_probe(model, random, 6);
         add_intervals(writer, 20);
         model_probe(model, random, 4);
+        g_assert_cmpuint(model_verify(model).total, ==, 0);
         moment_probe(before, model->index, random, 2);
         moment_probe(unread, model->index, random, 2);
     }
@@ -135,7 +158,7 @@ static void test_million(void)
 /* One thread folds and another reads, while the main one makes changes. */
 struct race {
     struct index *index;
-    _Atomic int64_t horizon;
+    _Atomic int64_t horizon, folded;
     atomic_bool over;
     _Atomic(struct moment *) offered;
 };
@@ -144,7 +167,9 @@ static void *keep_folding(void *context)
 {
     struct race *race = context;
     while (!race->over) {
-        g_assert_cmpint(index_fold(race->index, race->horizon), ==, 0);
+        int64_t until = race->horizon;
+        g_assert_cmpint(index_fold(race->index, until), ==, 0);
+        race->folded = until == TIME_DAWN ? until : until - 1;
         g_usleep(2000);
     }
     return NULL;
@@ -170,7 +195,7 @@ static void test_race(void)
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
     AUTO(model) model = model_new();
     g_autofree struct writer *writer = writer_new(model, &SHAPE, random);
-    struct race race = {model->index, TIME_DAWN};
+    struct race race = {model->index, TIME_DAWN, TIME_DAWN};
     pthread_t folder, reader;
     g_assert_cmpint(pthread_create(&folder, NULL, keep_folding, &race), ==, 0);
     g_assert_cmpint(pthread_create(&reader, NULL, keep_reading, &race), ==, 0);
@@ -178,12 +203,15 @@ static void test_race(void)
         add_intervals(writer, 60);
         model_write(model);
         race.horizon = horizon(writer);
+        if (round % 20 == 19)
+            prune(writer, race.folded);
         AUTO(moment) unread = atomic_exchange(&race.offered, moment_new(model));
         model_probe(model, random, 1);
     }
     race.over = true;
     pthread_join(folder, NULL);
     pthread_join(reader, NULL);
+    g_assert_cmpuint(model_verify(model).total, ==, 0);
 }
 
 static const struct shape SHAPES[] = {
