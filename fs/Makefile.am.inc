@@ -26,3 +26,7 @@ libfs_a_SOURCES += fs/requests.c
 libfs_a_SOURCES += fs/shelves.c
 libfs_a_SOURCES += fs/version_names.c fs/version_names.h
 libfs_a_SOURCES += fs/views.c fs/views.h
+
+pkglibexec_PROGRAMS += pastfsd
+pastfsd_SOURCES = fs/main.c
+pastfsd_LDADD = libfs.a $(STORE_LIBS) $(FUSE_LIBS)
