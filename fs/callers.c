@@ -57,6 +57,11 @@ static uint32_t read_number(uint32_t process, const char *name, const char *labe
     return found ? (uint32_t)strtoul(found + strlen(label), NULL, 10) : unknown;
 }
 
+uint32_t login_uid_of(uint32_t process)
+{
+    return read_number(process, "loginuid", "", NO_USER);
+}
+
 static void meet(struct caller *caller, pid_t thread)
 {
     fd_cleanup(&caller->name_file);
@@ -72,7 +77,7 @@ static bool read_name(struct caller *caller)
     name[MAX(size, 1) - 1] = '\0'; /* in place of the newline */
     if (size <= 0 || strcmp(name, caller->who.program) != 0) {
         strncpy(caller->who.program, name, sizeof name);
-        caller->who.login_uid = read_number(caller->who.pid, "loginuid", "", NO_USER);
+        caller->who.login_uid = login_uid_of(caller->who.pid);
     }
     return size > 0;
 }

@@ -7,6 +7,7 @@ struct callers *callers_new(void);
 void callers_free(struct callers *callers);
 
 struct who caller_of(fuse_req_t request);
+uint32_t login_uid_of(uint32_t process);
 
 /* A change that the caller makes now. */
 static inline struct act act_of(fuse_req_t request)

@@ -1,5 +1,6 @@
 #include "fs/control.h"
 
+#include "fs/callers.h"
 #include "lib/log.h"
 
 #include <fcntl.h>
@@ -50,15 +51,6 @@ int control_check_user(const struct store *store, uid_t uid)
     return 0;
 }
 
-static uint32_t login_uid_of(pid_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/loginuid", pid);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return NO_USER;
-    return (uint32_t)g_ascii_strtoull(text, NULL, 10);
-}
-
 static int identify(const struct connection *connection, struct who *who)
 {
     struct ucred peer;
@@ -66,7 +58,7 @@ static int identify(const struct connection *connection, struct who *who)
     if (getsockopt(channel_fd(connection->channel), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
         return fail_errno("cannot tell who is calling");
     TRY(control_check_user(connection->control->service->store, peer.uid));
-    *who = (struct who){peer.uid, login_uid_of(peer.pid), (uint32_t)peer.pid, "pastfs"};
+    *who = (struct who){peer.uid, login_uid_of((uint32_t)peer.pid), (uint32_t)peer.pid, "pastfs"};
     return 0;
 }
 

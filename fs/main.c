@@ -13,6 +13,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -185,7 +186,9 @@ static int remove_inside(const char *path, const struct stat *status G_GNUC_UNUS
 
 static void remove_what_was_made(const struct daemon *daemon)
 {
-    if (daemon->store_is_new)
+    /* This is the store's own lock: another daemon may have been waiting to open it. */
+    AUTO_FD lock = daemon->store_is_new ? open(daemon->path, O_RDONLY | O_CLOEXEC) : -1;
+    if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
         nftw(daemon->path, remove_inside, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     for (unsigned i = daemon->made->len; i-- > 0;)
         rmdir(daemon->made->pdata[i]);

@@ -5,6 +5,8 @@
 #include "utils/mounts.h"
 #include "utils/place.h"
 
+#include <fcntl.h>
+
 #define STORE_SUFFIX ".pastfs"
 
 static int check_apart(const char *store, const char *directory)
@@ -36,10 +38,12 @@ static int check_unmounted(const char *store, const char *directory)
 
 static int check_empty(const char *directory)
 {
-    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
-    if (!listing)
+    AUTO_FD readable = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (readable < 0)
         return errno == ENOENT ? 0 : fail_errno("cannot mount on %s", directory);
-    if (g_dir_read_name(listing))
+
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+    if (!listing || g_dir_read_name(listing))
         return fail(-ENOTEMPTY,
                     "%s has files, which a mount would hide; take them in with --adopt, or choose "
                     "an empty directory",
