@@ -76,3 +76,5 @@ tests_index_cases_test_LDADD = $(INDEX_LIBS)
 EXTRA_PROGRAMS += tests/bench/index_bench
 tests_bench_index_bench_SOURCES = tests/bench/index_bench.c tests/index_model.c tests/index_model.h
 tests_bench_index_bench_LDADD = $(INDEX_LIBS) -lsqlite3
+TESTS += tests/commands.test
+TESTS += tests/query_command.test

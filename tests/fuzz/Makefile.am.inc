@@ -2,12 +2,13 @@
 # `make fuzz-NAME` runs one. A target is tests/fuzz/NAME.c, with its words in NAME.dict if it has any.
 # What it has learnt stays in fuzzing/NAME.corpus, and an input that fails lands beside that.
 FUZZ_TARGETS =
+FUZZ_TARGETS += request
 FUZZ_TARGETS += times
 EXTRA_DIST += tests/fuzz/times.dict
 
 # What targets may call. Each links only the files that it needs.
-FUZZ_SOURCES = $(libbase_a_SOURCES) $(libindex_a_SOURCES) $(libstore_a_SOURCES)
-FUZZ_LIBS = $(filter-out %.a,$(STORE_LIBS))
+FUZZ_SOURCES = $(libbase_a_SOURCES) $(libindex_a_SOURCES) $(libstore_a_SOURCES) $(libfs_a_SOURCES)
+FUZZ_LIBS = $(filter-out %.a,$(STORE_LIBS)) $(FUSE_LIBS)
 
 FUZZ_SECONDS ?= 60
 FUZZ_CC = clang

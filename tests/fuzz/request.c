@@ -1,0 +1,80 @@
+/*
+ * Feeds the daemon's answers, on a small store, with what a client might send.
+ *
+ * An input is a byte that picks a request, a byte that says how much of the rest is its arguments,
+ * and then raw frames. Arguments are put in normal form, or few would get past the first check.
+ */
+#include "fs/answer.h"
+#include "store/tree.h"
+#include "tests/fuzz/target.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+static char *directory;
+static struct service service;
+
+static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
+                        int kind G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED)
+{
+    return remove(path);
+}
+
+static void remove_store(void)
+{
+    store_close(service.store);
+    nftw(directory, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+}
+
+static uint64_t add(uint64_t dir, const char *name, uint32_t mode)
+{
+    struct inode inode = {.state.mode = mode};
+    int error = tree_create(service.store, &(struct act){0}, dir, name, 0, &inode);
+    g_assert(error == 0);
+    return inode.id;
+}
+
+static void make_store(void)
+{
+    directory = g_dir_make_tmp("pastfs-fuzz.XXXXXX", NULL);
+    int error = store_open(directory, true, &service.store) || atexit(remove_store);
+    g_assert(error == 0);
+    add(TOP_INODE, "a", S_IFREG);
+    add(add(TOP_INODE, "d", S_IFDIR), "b", S_IFIFO);
+}
+
+static void send_request(struct channel *client, const struct answer *answer, struct bytes bytes)
+{
+    g_autoptr(GBytes) copy = g_bytes_new(bytes.data, bytes.size);
+    g_autoptr(GVariant) raw = g_variant_ref_sink(
+        g_variant_new_from_bytes(G_VARIANT_TYPE(answer->arguments), copy, false));
+    g_autoptr(GVariant) arguments = g_variant_get_normal_form(raw);
+    channel_send_value(client, FRAME_REQUEST, g_variant_new("(sv)", answer->name, arguments));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 2 || size - 2 < data[1])
+        return 0;
+    if (!service.store)
+        make_store();
+
+    /* Neither end blocks, so the conversation ends where the input does. */
+    int ends[2];
+    int error = socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends);
+    g_assert(error == 0);
+    AUTO(channel) client = channel_new(ends[0]);
+    AUTO(channel) daemon = channel_new(ends[1]);
+
+    const struct answer *answer = answers;
+    for (unsigned skip = data[0]; skip > 0 && answer->name; skip--)
+        answer++;
+    if (answer->name)
+        send_request(client, answer, bytes_of(data + 2, data[1]));
+    send(ends[0], data + 2 + data[1], size - 2 - data[1], 0);
+
+    answer_requests(&service, daemon, &(struct who){0});
+    return 0;
+}
