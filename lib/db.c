@@ -17,7 +17,7 @@ static const char DATABASE_OPTIONS[] =
     "max_background_jobs=3;stats_dump_period_sec=0;stats_persist_period_sec=0;"
     "max_manifest_file_size=8388608;skip_stats_update_on_db_open=true;"
     "skip_checking_sst_file_sizes_on_db_open=true;max_file_opening_threads=1;"
-    "allow_concurrent_memtable_write=false";
+    "advise_random_on_open=false;allow_concurrent_memtable_write=false";
 
 static const char FAMILY_OPTIONS[] =
     "write_buffer_size=16777216;max_write_buffer_number=4;compression=kLZ4Compression;"
@@ -29,6 +29,7 @@ static const struct family {
     const char *options;
     size_t block_size;
     bool filtered; /* often asked for keys that it lacks */
+    bool uncached; /* has a cache of its own, and would only flush the others out of this one */
 } FAMILIES[DB_FAMILIES] = {
     [DB_TREE] = {"default",
                  "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02", 4096,
@@ -39,7 +40,7 @@ static const struct family {
     [DB_MRST] = {"mrst", "", 16384, false},
     [DB_OBJECTS] = {"objects",
                     "compression=kNoCompression;bottommost_compression=kDisableCompressionOption",
-                    16384, false},
+                    8192, false, true},
     [DB_HASHES] = {"hashes",
                    "compression=kNoCompression;bottommost_compression=kDisableCompressionOption;"
                    "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02",
@@ -105,6 +106,7 @@ static void set_table_options(struct db *db, const struct family *family,
     rocksdb_block_based_options_set_format_version(table, 5); /* the newest that 7.8 reads */
     rocksdb_block_based_options_set_block_size(table, family->block_size);
     rocksdb_block_based_options_set_block_cache(table, db->cache);
+    rocksdb_block_based_options_set_no_block_cache(table, family->uncached);
     if (family->filtered)
         rocksdb_block_based_options_set_filter_policy(table,
                                                       rocksdb_filterpolicy_create_bloom_full(10));
