@@ -29,11 +29,6 @@ struct builder {
     unsigned heights; /* how many of the levels exist */
 };
 
-static GArray *refs_new(void)
-{
-    return g_array_new(false, false, sizeof(struct ref));
-}
-
 struct builder *builder_new(struct objects *objects)
 {
     struct builder *builder = g_new(struct builder, 1);
@@ -138,7 +133,7 @@ static void queue_chunks(struct builder *builder, const GArray *chunks)
 {
     for (unsigned i = 0; i < chunks->len; i++) {
         size_t size = g_array_index(chunks, struct bytes, i).size;
-        struct ref ref = {UNSTORED, size, size};
+        struct ref ref = chunk_ref(UNSTORED, size);
         g_array_append_val(builder->queue, ref);
     }
 }
@@ -253,6 +248,6 @@ int content_of_chunks(struct objects *objects, const GArray *chunks, struct ref 
 
 int content_of_chunk(struct objects *objects, struct bytes chunk, struct ref *out)
 {
-    *out = (struct ref){.size = chunk.size, .filled = chunk.size};
+    *out = chunk_ref(0, chunk.size);
     return objects_put(objects, false, &chunk, 1, &out->id);
 }

@@ -21,9 +21,10 @@ struct object *object_new(struct ref ref, size_t length);
 void object_release(struct object *object);
 DEFINE_AUTO(object, object_release)
 
+/* No bytes for NULL. */
 static inline struct bytes object_bytes(const struct object *chunk)
 {
-    return bytes_of(chunk->data, chunk->ref.size);
+    return chunk ? bytes_of(chunk->data, chunk->ref.size) : bytes_of(NULL, 0);
 }
 
 struct object_cache;

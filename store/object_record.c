@@ -83,6 +83,13 @@ struct digest digest_of(struct bytes bytes)
     return digest;
 }
 
+int digest_check(uint64_t id, const struct digest *digest, struct bytes bytes)
+{
+    struct digest found = digest_of(bytes);
+    return memcmp(&found, digest, DIGEST_SIZE) ? object_damaged(id, "does not match its digest")
+                                               : 0;
+}
+
 struct bytes digest_key(const struct digest *digest)
 {
     return bytes_of(digest->bytes, DIGEST_KEY_SIZE);

@@ -28,6 +28,16 @@ struct ref {
     unsigned height; /* 0 for a chunk; a list is one higher than what it lists */
 };
 
+static inline struct ref chunk_ref(uint64_t id, size_t size)
+{
+    return (struct ref){id, size, size, 0};
+}
+
+static inline GArray *refs_new(void)
+{
+    return g_array_new(false, false, sizeof(struct ref));
+}
+
 enum record_kind {
     RECORD_PLAIN,
     RECORD_ZSTD,
@@ -71,6 +81,7 @@ struct object_key floor_key(void);
 uint64_t object_key_id(struct bytes key);
 
 struct digest digest_of(struct bytes bytes);
+int digest_check(uint64_t id, const struct digest *digest, struct bytes bytes);
 
 /* The key in the hashes family, which is a part of `digest`. */
 struct bytes digest_key(const struct digest *digest);

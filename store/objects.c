@@ -64,11 +64,12 @@ bool objects_keep(struct objects *objects, struct ref ref)
     if (objects->collection == COLLECTION_NONE || ref.id == 0)
         return true;
     LOCKED(&objects->lock);
-    if (ref.id >= objects->horizon)
-        return true;
+
+    /* Also a list past the horizon: its save may have taken older chunks before marking began. */
     if (objects->collection == COLLECTION_MARKING)
         g_array_append_val(objects->kept, ref);
-    return objects->collection != COLLECTION_SWEEPING || id_set_has(objects->marked, ref.id);
+    return objects->collection != COLLECTION_SWEEPING || ref.id >= objects->horizon ||
+           id_set_has(objects->marked, ref.id);
 }
 
 static int read_record(struct objects *objects, const struct db_snapshot *snapshot, uint64_t id,
@@ -108,8 +109,8 @@ static int decode_chunk(uint64_t id, const struct record *record, const struct o
 {
     if (record->size > QUICK_SIZE)
         expect_delay();
-    AUTO(object) chunk = object_new((struct ref){id, record->size, record->size}, 0);
-    TRY(record_decode(id, record, base ? object_bytes(base) : bytes_of(NULL, 0), chunk->data));
+    AUTO(object) chunk = object_new(chunk_ref(id, record->size), 0);
+    TRY(record_decode(id, record, object_bytes(base), chunk->data));
     *out = g_steal_pointer(&chunk);
     return 0;
 }

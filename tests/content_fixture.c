@@ -1,5 +1,6 @@
 #include "tests/content_fixture.h"
 
+#include "store/deltas.h"
 #include "store/objects_internal.h"
 
 #include <glib/gstdio.h>
@@ -27,13 +28,21 @@ void reopen(void)
     open_all();
 }
 
+static GPtrArray *files_ending(const char *suffix)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+    for (const char *name; (name = g_dir_read_name(listing));)
+        if (g_str_has_suffix(name, suffix))
+            g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
+    return paths;
+}
+
 static void remove_directory(void)
 {
-    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
-    for (const char *name; (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(directory, name, NULL);
-        g_unlink(path);
-    }
+    g_autoptr(GPtrArray) paths = files_ending("");
+    for (unsigned i = 0; i < paths->len; i++)
+        g_unlink(paths->pdata[i]);
     g_rmdir(directory);
 }
 
@@ -133,4 +142,75 @@ void lose(uint64_t id)
     db_delete(batch, DB_OBJECTS, KEY_BYTES(key));
     OK(db_write(batch));
     object_cache_clear(objects->cache);
+}
+
+void damage_tables(size_t offset)
+{
+    reopen(); /* which leaves nothing in the log */
+    close_all();
+    g_autoptr(GPtrArray) paths = files_ending(".sst");
+    for (unsigned i = 0; i < paths->len; i++) {
+        g_autofree char *data = NULL;
+        gsize size;
+        g_assert_true(g_file_get_contents(paths->pdata[i], &data, &size, NULL));
+        if (size <= offset)
+            continue;
+        data[offset] ^= -1;
+        g_assert_true(g_file_set_contents(paths->pdata[i], data, size, NULL));
+    }
+    open_all();
+}
+
+bool on_disk(const void *data, size_t size)
+{
+    g_autoptr(GPtrArray) paths = files_ending("");
+    for (unsigned i = 0; i < paths->len; i++) {
+        g_autofree char *file = NULL;
+        gsize length;
+        if (g_file_get_contents(paths->pdata[i], &file, &length, NULL) &&
+            memmem(file, length, data, size))
+            return true;
+    }
+    return false;
+}
+
+size_t disk_size(const char *suffix)
+{
+    g_autoptr(GPtrArray) paths = files_ending(suffix);
+    size_t size = 0;
+    for (unsigned i = 0; i < paths->len; i++) {
+        GStatBuf status;
+        size += g_stat(paths->pdata[i], &status) == 0 ? status.st_size : 0;
+    }
+    return size;
+}
+
+struct edits *edits_new(size_t count, size_t size)
+{
+    struct edits *edits = g_new(struct edits, 1);
+    *edits = (struct edits){count, size, g_new(uint8_t *, count), g_new(struct content, count)};
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *text = i ? g_memdup2(edits->texts[i - 1], size) : random_text(size);
+        size_t at = below(size - 100);
+        memmove(text + at + 10, text + at, size - at - 10);
+        g_snprintf((char *)text + at, 10, "edit %zu", i);
+        edits->texts[i] = text;
+        edits->contents[i] = save_bytes(text, size);
+    }
+    return edits;
+}
+
+void edits_free(struct edits *edits)
+{
+    for (size_t i = 0; i < edits->count; i++)
+        g_free(edits->texts[i]);
+    g_free(edits->texts);
+    g_free(edits->contents);
+    g_free(edits);
+}
+
+void store_deltas(const struct edits *edits)
+{
+    for (size_t i = 1; i < edits->count; i++)
+        OK(deltas_store(objects, &edits->contents[i - 1], &edits->contents[i]));
 }

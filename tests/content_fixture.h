@@ -35,3 +35,23 @@ size_t stored_size(void);
 /* Changes one byte of an object's record, behind RocksDB's checksums. */
 void damage(uint64_t id, size_t offset);
 void lose(uint64_t id);
+
+/* Inverts a byte of each table file that is so long, and reopens. */
+void damage_tables(size_t offset);
+
+/* Whether any file of the database holds these bytes. */
+bool on_disk(const void *data, size_t size);
+size_t disk_size(const char *suffix);
+
+/* Saves `count` versions of a text, each a small edit of the one before. */
+struct edits {
+    size_t count, size;
+    uint8_t **texts;
+    struct content *contents;
+};
+
+struct edits *edits_new(size_t count, size_t size);
+void edits_free(struct edits *edits);
+DEFINE_AUTO(edits, edits_free)
+
+void store_deltas(const struct edits *edits);

@@ -1,0 +1,199 @@
+#include "store/content_check.h"
+
+#include "store/chains.h"
+
+enum {
+    BATCH_SIZE = 256 << 10
+};
+
+struct content_check {
+    struct objects *objects;
+    bool rehash;
+    struct id_set *seen;
+    uint64_t count;
+    GHashTable *faults; /* messages, by id */
+};
+
+struct content_check *content_check_new(struct objects *objects, bool rehash)
+{
+    expect_delay();
+    pthread_mutex_lock(&objects->upkeep);
+    struct content_check *check = g_new(struct content_check, 1);
+    *check = (struct content_check){
+        objects, rehash, id_set_new(),
+        .faults = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free)};
+    return check;
+}
+
+void content_check_free(struct content_check *check)
+{
+    pthread_mutex_unlock(&check->objects->upkeep);
+    id_set_free(check->seen);
+    g_hash_table_destroy(check->faults);
+    g_free(check);
+}
+
+static int check_once(struct content_check *check, uint64_t id, const struct ref *expected,
+                      unsigned depth);
+
+static int check_list(struct content_check *check, const struct record *record,
+                      const struct object *list)
+{
+    TRY(digest_check(list->ref.id, &record->digest, record->payload));
+    int error = 0;
+    for (const struct ref *ref = list->refs; ref < list->refs + list->length; ref++)
+        if (ref->id && check_once(check, ref->id, ref, 0) != 0)
+            error = -EIO;
+    return error;
+}
+
+/* The collector goes by the links, so a delta that lacks its own could lose its base. */
+static int check_delta(struct content_check *check, uint64_t id, uint64_t base, unsigned depth)
+{
+    struct link link;
+    TRY(link_get(check->objects, id, &link));
+    if (link.base != base)
+        return object_damaged(id, "is a delta whose link is wrong");
+    if (depth >= CHAIN_MAX)
+        return object_damaged(id, "is in too long a chain of deltas");
+    return check_once(check, base, NULL, depth + 1);
+}
+
+/* Reads the record, holds it to `expected`, which is NULL for a base, and decodes it if a list. */
+static int check_record(struct objects *objects, uint64_t id, const struct ref *expected,
+                        struct db_value **value, struct record *record, struct object **list)
+{
+    TRY(objects_record(objects, id, value, record));
+    if (record->kind != RECORD_LIST)
+        return expected ? ref_check(*expected, chunk_ref(id, record->size)) : 0;
+    if (!expected)
+        return object_damaged(id, "cannot be the base of a delta");
+    TRY(objects_decode(objects, id, record, list));
+    return ref_check(*expected, (*list)->ref);
+}
+
+static int check_object(struct content_check *check, uint64_t id, const struct ref *expected,
+                        unsigned depth)
+{
+    AUTO(db_value) value = NULL;
+    AUTO(object) object = NULL;
+    struct record record;
+    TRY(check_record(check->objects, id, expected, &value, &record, &object));
+    if (object)
+        return check_list(check, &record, object);
+    if (record.base)
+        TRY(check_delta(check, id, record.base, depth));
+    if (!check->rehash)
+        return 0;
+    TRY(objects_decode(check->objects, id, &record, &object));
+    return digest_check(id, &record.digest, object_bytes(object));
+}
+
+static int check_once(struct content_check *check, uint64_t id, const struct ref *expected,
+                      unsigned depth)
+{
+    if (!id_set_add(check->seen, id)) {
+        const char *fault = g_hash_table_lookup(check->faults, &id);
+        return fault ? fail(-EIO, "%s", fault) : 0;
+    }
+    check->count++;
+    int error = check_object(check, id, expected, depth);
+    if (!error)
+        return 0;
+    char *fault = g_strdup(failure(error));
+    g_hash_table_insert(check->faults, g_memdup2(&id, sizeof id), fault);
+    return fail(-EIO, "%s", fault);
+}
+
+/* A list's digest vouches for the sizes in it, but each holder of a root has its own to check. */
+int content_check(struct content_check *check, const struct content *content)
+{
+    struct ref root = ref_of(content);
+    if (root.id == 0)
+        return root.filled ? fail(-EIO, "content that is not all holes has no object") : 0;
+
+    AUTO(db_value) value = NULL;
+    AUTO(object) list = NULL;
+    struct record record;
+    TRY(check_record(check->objects, root.id, &root, &value, &record, &list));
+    return check_once(check, root.id, &root, 0);
+}
+
+uint64_t content_check_objects(const struct content_check *check)
+{
+    return check->count;
+}
+
+uint64_t content_check_damaged(const struct content_check *check)
+{
+    return g_hash_table_size(check->faults);
+}
+
+struct rebuilding {
+    struct objects *objects;
+    const struct progress *progress;
+    struct db_batch *batch;
+    GHashTable *below; /* for the bases still to come, by id */
+    uint64_t next, end, unreadable;
+};
+
+static int rebuild_one(struct rebuilding *rebuilding, uint64_t id, struct bytes value)
+{
+    struct record record;
+    if (record_parse(id, value, &record) != 0) {
+        rebuilding->unreadable++;
+        return 0;
+    }
+    objects_put_hint(rebuilding->batch, &record.digest, id);
+
+    struct link link = {record.base, GPOINTER_TO_UINT(g_hash_table_lookup(rebuilding->below, &id))};
+    g_hash_table_remove(rebuilding->below, &id);
+    if (link.base || link.below)
+        link_put(rebuilding->batch, id, link);
+    if (link.base &&
+        link.below >= GPOINTER_TO_UINT(g_hash_table_lookup(rebuilding->below, &link.base)))
+        g_hash_table_insert(rebuilding->below, g_memdup2(&link.base, sizeof link.base),
+                            GUINT_TO_POINTER(link.below + 1));
+
+    if (db_batch_size(rebuilding->batch) < BATCH_SIZE)
+        return 0;
+    TRY(db_write(rebuilding->batch));
+    return progress_report(rebuilding->progress, "rebuilding hashes", id, rebuilding->end);
+}
+
+/* Goes on from `next` to the end, or to an id that cannot be read, which it steps over. */
+static int rebuild_run(struct rebuilding *rebuilding)
+{
+    AUTO(db_cursor) cursor =
+        db_cursor_new(rebuilding->objects->db, NULL, DB_OBJECTS, bytes_of_text(""));
+    struct object_key first = object_key(rebuilding->next);
+    for (bool on = db_seek(cursor, KEY_BYTES(first)); on; on = db_next(cursor)) {
+        uint64_t id = object_key_id(db_cursor_key(cursor));
+        if (id >= rebuilding->end)
+            break;
+        TRY(rebuild_one(rebuilding, id, db_cursor_value(cursor)));
+        rebuilding->next = MAX(rebuilding->next, id + 1);
+    }
+    bool damaged = db_cursor_error(cursor) != 0;
+    rebuilding->unreadable += damaged;
+    rebuilding->next = damaged ? rebuilding->next + 1 : rebuilding->end;
+    return 0;
+}
+
+int objects_rebuild(struct objects *objects, const struct progress *progress, uint64_t *unreadable)
+{
+    expect_delay();
+    LOCKED(&objects->upkeep);
+    AUTO(db_batch) batch = db_batch_new(objects->db);
+    uint8_t past_all[DIGEST_SIZE];
+    memset(past_all, UINT8_MAX, sizeof past_all);
+    db_delete_range(batch, DB_HASHES, bytes_of_text(""), bytes_of(past_all, sizeof past_all));
+    TRY(db_write(batch));
+
+    g_autoptr(GHashTable) below = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    struct rebuilding rebuilding = {objects, progress, batch, below, 1, objects->next_id};
+    while (rebuilding.next < rebuilding.end)
+        TRY(rebuild_run(&rebuilding));
+    *unreadable = rebuilding.unreadable;
+    return db_write(batch);
+}

@@ -1,0 +1,32 @@
+/* Verifies content against the database itself, whatever is cached. Saves go on meanwhile. */
+#pragma once
+
+#include "lib/version.h"
+#include "store/objects.h"
+
+struct content_check;
+
+/*
+ * For one thread. With `rehash`, chunks are decoded and held to their digests, as lists always are.
+ * Collectors, deltas and rebuilding wait until the check is freed, by the thread that made it. Take
+ * the snapshot of contents after this returns, and none of them can be collected meanwhile.
+ */
+struct content_check *content_check_new(struct objects *objects, bool rehash);
+void content_check_free(struct content_check *check);
+DEFINE_AUTO(content_check, content_check_free)
+
+/*
+ * Whether all of the content's lists, chunks and bases exist and add up: 0, or -EIO with a message
+ * that names an object. What contents share is verified once, and fails each of them.
+ */
+int content_check(struct content_check *check, const struct content *content);
+
+/* How many objects have been verified, and how many of those are damaged or rest on damage. */
+uint64_t content_check_objects(const struct content_check *check);
+uint64_t content_check_damaged(const struct content_check *check);
+
+/*
+ * Makes anew what can be derived from the objects: the hashes family, and the links of deltas.
+ * Records that cannot be read are passed over, and counted. No object is deleted.
+ */
+int objects_rebuild(struct objects *objects, const struct progress *progress, uint64_t *unreadable);
