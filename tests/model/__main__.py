@@ -67,7 +67,7 @@ def main():
                 operate(world)
             checked = check_history(world, checked, options.samples, questions)
     except Exception:
-        for step in world.history.steps[-200:]:
+        for step in world.history.steps[-50:]:
             print(spell(step.time or step.after), step.description, file=sys.stderr)
         raise
     print(f"{checked} instants and {len(world.history.versions)} versions agree")

@@ -44,7 +44,7 @@ class Step:
     after: int
     tree: dict  # path: Entry, as the change left it
     renamed: tuple = ()  # the paths that it moved away
-    time: int | None = None  # the instant that pastfs gave it, once known
+    time: int | None = None  # its instant, once known, if it began or ended a version
 
 
 @dataclass
@@ -112,7 +112,7 @@ class History:
 
     def tree_at(self, time):
         for step in reversed(self.steps):
-            if step.time is not None and step.time <= time:
+            if (step.time or step.after) <= time:
                 return step.tree
         return {}
 

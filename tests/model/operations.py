@@ -79,7 +79,7 @@ def overlaid(content, at, data):
 
 
 def put(world, path, flags, data, at=0):
-    fd = os.open(world.real(path), os.O_WRONLY | flags, 0o644)
+    fd = os.open(world.real(path), os.O_WRONLY | flags)
     assert os.pwrite(fd, data, at) == len(data)
     os.close(fd)
 
@@ -87,22 +87,30 @@ def put(world, path, flags, data, at=0):
 # --- Saves
 
 
+def open_new(world, path):
+    """Until its save the file is in no tree, but its directory's mtime moves at once."""
+    with world.step(f"open new {path}", [dirname(path)]):
+        file = open(world.real(path), "xb", buffering=0)
+    return file
+
+
 @operation(8)
 def create(world, path=None):
     path, data = path or unused(world), some_bytes(world)
-    with world.step(f"create {path}", [path, dirname(path)]):
-        put(world, path, os.O_CREAT | os.O_EXCL, data)
+    file = open_new(world, path)
+    with world.step(f"save new {path}", [path]), file:
+        file.write(data)
         world.attach(path, Node("f", 0o644, data))
 
 
 @operation(2)
 def create_with_metadata(world):
     path, data, mtime = unused(world), some_bytes(world), world.random.randrange(2**60)
-    with world.step(f"create with metadata {path}", [dirname(path)]):
-        with open(world.real(path), "xb", buffering=0) as file:
-            file.write(data)
-            os.utime(file.fileno(), ns=(0, mtime))
-            os.chmod(file.fileno(), 0o750)
+    file = open_new(world, path)
+    with world.step(f"save new {path} with metadata"), file:
+        file.write(data)
+        os.utime(file.fileno(), ns=(0, mtime))
+        os.chmod(file.fileno(), 0o750)
         world.attach(path, Node("f", 0o750, data))
         world.node(path).save(mtime=mtime)
 

@@ -174,14 +174,18 @@ def check_json(query, index):
     def read(output):
         for record in map(json.loads, output.splitlines()):
             who = [by and (by["pid"], by["program"]) for by in (record["by"], record["ended_by"])]
-            metadata = int(record["mode"], 8), record["uid"], record["gid"], parse(record["mtime"])
+            mtime = record["type"] != "d" and parse(record["mtime"])
+            metadata = int(record["mode"], 8), record["uid"], record["gid"], mtime
             yield record["path"], record["begin"], record["ended_how"], *who, *metadata
 
-    expected = [
-        (v.path, spell(v.begin), v.ended_how, v.first.who, v.last and v.last.who, *v.state[2:6])
-        for v in query.expected()
-    ]
-    query.check(["--index", index, "--json"], read, expected)
+    def expected():
+        for version in query.expected():
+            state, who = version.state, [version.first.who, version.last and version.last.who]
+            # One version of a directory spans many mtimes.
+            metadata = state.mode, state.uid, state.gid, state.type != "d" and state.mtime
+            yield version.path, spell(version.begin), version.ended_how, *who, *metadata
+
+    query.check(["--index", index, "--json"], read, expected())
 
 
 FORMS = [check_rows, check_relative, check_count, check_paths, check_json]
