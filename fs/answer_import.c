@@ -56,17 +56,6 @@ static void changed_inode(void *mount, uint64_t inode)
     mount_changed_inode(mount, inode);
 }
 
-static int apply_steps(struct import *import, struct bytes steps)
-{
-    for (struct reader in = reader_of(steps); reader_left(&in);) {
-        struct step step;
-        char name[NAME_MAX + 1];
-        TRY(step_unpack(&in, &step, name));
-        TRY(import_apply(import, &step));
-    }
-    return 0;
-}
-
 static int apply_stream(struct call *call, struct import *import)
 {
     for (;;) {
@@ -74,7 +63,7 @@ static int apply_stream(struct call *call, struct import *import)
         TRY(call_receive(call, &frame));
         if (frame.type == FRAME_END)
             return import_finish(import);
-        TRY(frame.type == FRAME_DATA ? apply_steps(import, frame.body) : frame_unexpected(&frame));
+        TRY(frame.type == FRAME_DATA ? import_apply(import, frame.body) : frame_unexpected(&frame));
     }
 }
 

@@ -17,7 +17,7 @@
 
 enum {
     IMPORT_DEPTH_MAX = 4096, /* directories above a name, the top included */
-    IMPORT_DATA_MAX = 256 << 10,
+    IMPORT_DATA_MAX = 1 << 20,
 };
 
 enum import_style {

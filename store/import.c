@@ -220,9 +220,23 @@ static int apply(struct import *import, const struct step *step)
     return import->draft ? apply_in_file(import, step) : apply_in_directory(import, step);
 }
 
-int import_apply(struct import *import, const struct step *step)
+static int apply_all(struct import *import, struct bytes steps)
 {
-    int error = apply(import, step);
+    for (struct reader in = reader_of(steps); reader_left(&in);) {
+        struct step step;
+        char name[NAME_MAX + 1];
+        TRY(step_unpack(&in, &step, name));
+        TRY(apply(import, &step));
+    }
+    return 0;
+}
+
+int import_apply(struct import *import, struct bytes steps)
+{
+    if (import->style != IMPORT_VERIFY)
+        TRY(ahead_store(store_objects(import->store), steps, &import->ahead));
+    int error = apply_all(import, steps);
+    g_clear_pointer(&import->ahead, ahead_free);
     if (error == -ERANGE && import->begun)
         return fail(error, "something else saved to the store, so the import had to stop midway");
     return error;

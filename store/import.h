@@ -25,8 +25,8 @@ struct import *import_new(struct store *store, enum import_style style, const st
 void import_free(struct import *import);
 DEFINE_AUTO(import, import_free)
 
-/* After a failure, the import can only be freed. */
-int import_apply(struct import *import, const struct step *step);
+/* Applies whole steps, as step_pack() joins them. After a failure the import can only be freed. */
+int import_apply(struct import *import, struct bytes steps);
 
 /* Checks that no instant is left open, and puts everything on disk. */
 int import_finish(struct import *import);

@@ -135,6 +135,16 @@ static int verify_hole(struct import *import, struct spot spot, uint64_t end)
     return 0;
 }
 
+static int write_data(struct import *import, const struct step *step)
+{
+    struct draft *ready = ahead_take(import->ahead, step->data);
+    if (!ready)
+        return draft_write(import->draft, step->number, step->data);
+    draft_free(import->draft);
+    import->draft = ready;
+    return 0;
+}
+
 int import_file_data(struct import *import, struct spot spot, const struct step *step)
 {
     if (step->number < import->offset || step->data.size == 0)
@@ -146,7 +156,7 @@ int import_file_data(struct import *import, struct spot spot, const struct step 
         TRY(verify_hole(import, spot, step->number));
         TRY(verify_bytes(import, spot, step->number, step->data.size, step->data.data));
     } else {
-        TRY(draft_write(import->draft, step->number, step->data));
+        TRY(write_data(import, step));
     }
     import->offset = step->number + step->data.size;
     return 0;

@@ -24,6 +24,7 @@ struct import {
     enum import_style style;
     struct import_watcher watcher;
     struct act act;
+    struct ahead *ahead; /* for the steps being applied; NULL in a verification */
 
     /* The instant under way. */
     bool begun;
@@ -37,6 +38,15 @@ struct import {
     char name[NAME_MAX + 1];
     uint64_t offset; /* where its last DATA ended */
 };
+
+/* import_ahead.c */
+
+int ahead_store(struct objects *objects, struct bytes steps, struct ahead **out);
+void ahead_free(struct ahead *ahead);
+DEFINE_AUTO(ahead, ahead_free)
+
+/* Hands over a draft that already holds the bytes of the next DATA, if there is one. */
+struct draft *ahead_take(struct ahead *ahead, struct bytes data);
 
 /* import_change.c: the only ways in which the tree is changed. */
 

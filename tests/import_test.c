@@ -30,13 +30,16 @@ static struct store *new_store(void)
 /* Imports a top directory that holds what the steps describe. */
 static int import_top(struct store *store, enum import_style style, const struct step *steps)
 {
-    AUTO(import) import = import_new(store, style, &(struct who){0}, NULL);
-    TRY(import_apply(import, &(struct step){STEP_WHOLE, .time = SECOND}));
-    TRY(import_apply(import, &(struct step){STEP_ENTER, .state.mode = S_IFDIR | 0755}));
+    g_autoptr(GByteArray) packed = g_byte_array_new();
+    step_pack(packed, &(struct step){STEP_WHOLE, .time = SECOND});
+    step_pack(packed, &(struct step){STEP_ENTER, .state.mode = S_IFDIR | 0755});
     for (; steps->kind != STEP_KINDS; steps++)
-        TRY(import_apply(import, steps));
-    TRY(import_apply(import, &(struct step){STEP_LEAVE}));
-    TRY(import_apply(import, &(struct step){STEP_FINISH}));
+        step_pack(packed, steps);
+    step_pack(packed, &(struct step){STEP_LEAVE});
+    step_pack(packed, &(struct step){STEP_FINISH});
+
+    AUTO(import) import = import_new(store, style, &(struct who){0}, NULL);
+    TRY(import_apply(import, bytes_of(packed->data, packed->len)));
     return import_finish(import);
 }
 

@@ -1,5 +1,9 @@
 #include "utils/import_target.h"
 
+enum {
+    BATCH_SIZE = 4 << 20 /* enough files at once to keep the daemon's threads busy */
+};
+
 static dev_t mount_device(const char *store)
 {
     AUTO(place) place = NULL;
@@ -95,7 +99,7 @@ static int flush(struct target *target)
 int target_send(struct target *target, const struct step *step)
 {
     step_pack(target->steps, step);
-    return target->steps->len >= IMPORT_DATA_MAX ? flush(target) : 0;
+    return target->steps->len >= BATCH_SIZE ? flush(target) : 0;
 }
 
 int target_end(struct target *target)
