@@ -30,3 +30,4 @@ libfs_a_SOURCES += fs/views.c fs/views.h
 pkglibexec_PROGRAMS += pastfsd
 pastfsd_SOURCES = fs/main.c
 pastfsd_LDADD = libfs.a $(STORE_LIBS) $(FUSE_LIBS)
+libfs_a_SOURCES += fs/privileges.c fs/privileges.h

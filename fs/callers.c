@@ -105,12 +105,14 @@ bool caller_is_root(fuse_req_t request)
     return fuse_req_ctx(request)->uid == 0;
 }
 
-bool caller_is_in_group(fuse_req_t request, gid_t group)
+bool caller_may_setgid(fuse_req_t request, gid_t group)
 {
+    if (caller_is_root(request) || fuse_req_ctx(request)->gid == group)
+        return true;
     g_autofree gid_t *groups = g_new(gid_t, NGROUPS_MAX);
     int count = fuse_req_getgroups(request, NGROUPS_MAX, groups);
     for (int i = 0; i < MIN(count, NGROUPS_MAX); i++)
         if (groups[i] == group)
             return true;
-    return fuse_req_ctx(request)->gid == group;
+    return false;
 }

@@ -16,4 +16,6 @@ static inline struct act act_of(fuse_req_t request)
 }
 
 bool caller_is_root(fuse_req_t request);
-bool caller_is_in_group(fuse_req_t request, gid_t group);
+
+/* Whether the caller is root, or in the group. */
+bool caller_may_setgid(fuse_req_t request, gid_t group);

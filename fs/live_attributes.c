@@ -2,6 +2,7 @@
 #include "fs/acl.h"
 #include "fs/callers.h"
 #include "fs/live.h"
+#include "fs/privileges.h"
 #include "fs/replies.h"
 #include "lib/times.h"
 
@@ -54,6 +55,7 @@ static int resize_by_path(fuse_req_t request, struct node *node, uint64_t size)
     struct who who = caller_of(request);
     TRY(node_start_change(node, &who));
     TRY(draft_resize(node_draft(node), size));
+    privileges_drop_on_write(request, &node->inode.state);
     return 0;
 }
 
@@ -88,6 +90,9 @@ int live_setattr(fuse_req_t request, uint64_t id, const struct stat *wanted, uns
 
     struct inode changed = node->inode;
     g_autoptr(GByteArray) xattrs = NULL;
+    /* A request that sets nothing is a chown to the same owner, or comes ahead of a write. */
+    if (which == 0 || which & (FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID))
+        privileges_drop(request, &changed.state);
     set_simple(&changed, wanted, which, timespec_of(store_now(mount->store)));
     if (which & FUSE_SET_ATTR_MODE && changed.state.xattrs.size) {
         TRY(load_xattrs(mount, &changed.state, &xattrs));
@@ -135,8 +140,7 @@ int live_set_xattr(fuse_req_t request, uint64_t id, const char *name, const stru
     if (value && strcmp(name, ACL_ACCESS_NAME) == 0) {
         if (!acl_spell_mode(*value, &state->mode))
             value = NULL;
-        if (state->mode & S_ISGID && !caller_is_root(request) &&
-            !caller_is_in_group(request, state->gid))
+        if (state->mode & S_ISGID && !caller_may_setgid(request, state->gid))
             state->mode &= ~(uint32_t)S_ISGID;
     }
     TRY(xattrs_set(xattrs, name, value));

@@ -1,6 +1,7 @@
 /* Open files of the live tree. fs/node.h says when they are saved. */
 #include "fs/callers.h"
 #include "fs/live.h"
+#include "fs/privileges.h"
 #include "lib/times.h"
 
 #include <fcntl.h>
@@ -29,8 +30,11 @@ static int start_change(fuse_req_t request, struct handle *handle)
     return 0;
 }
 
-static void finish_change(struct node *node)
+static void finish_change(fuse_req_t request, struct node *node)
 {
+    /* Dropping attributes alone takes no lock that the writer holds, so it cannot deadlock. */
+    if (privileges_drop_on_write(request, &node->inode.state))
+        fuse_lowlevel_notify_inval_inode(mount_of(request)->session, node->id, -1, 0);
     node->inode.state.mtime = node->inode.ctime = timespec_of(node->last.time);
 }
 
@@ -38,15 +42,8 @@ static int resize(fuse_req_t request, struct handle *handle, uint64_t size)
 {
     TRY(start_change(request, handle));
     TRY(draft_resize(handle->node->draft, size));
-    finish_change(handle->node);
+    finish_change(request, handle->node);
     return 0;
-}
-
-/* The kernel clears these bits on every other change, but not when an open truncates. */
-static void drop_privileges(fuse_req_t request, struct state *state)
-{
-    if (!caller_is_root(request))
-        state->mode &= ~(uint32_t)(state->mode & S_IXGRP ? S_ISUID | S_ISGID : S_ISUID);
 }
 
 static int prepare_handle(fuse_req_t request, struct handle *handle, int flags, bool is_new)
@@ -59,9 +56,7 @@ static int prepare_handle(fuse_req_t request, struct handle *handle, int flags, 
     if (!(flags & O_TRUNC))
         return 0;
     int result = resize(request, handle, 0);
-    if (result == 0)
-        drop_privileges(request, &handle->node->inode.state);
-    else
+    if (result != 0)
         handle->node->writers -= handle->is_writer;
     return result;
 }
@@ -104,7 +99,7 @@ static int write_data(fuse_req_t request, struct handle *handle, struct bytes da
     LOCKED(&handle->node->lock);
     TRY(start_change(request, handle));
     TRY(draft_write(handle->node->draft, offset, data));
-    finish_change(handle->node);
+    finish_change(request, handle->node);
     return 0;
 }
 
@@ -134,7 +129,7 @@ static int allocate(fuse_req_t request, struct handle *handle, int mode, uint64_
     if (mode & CLEARS && offset < present) {
         TRY(start_change(request, handle));
         TRY(draft_punch(node->draft, offset, MIN(size, present - offset)));
-        finish_change(node);
+        finish_change(request, node);
     }
     return 0;
 }
@@ -159,7 +154,7 @@ int live_copy(fuse_req_t request, struct draft *from, off_t from_offset,
                                 (uint64_t)from_offset, MIN(size, COPY_MAX));
     if (copied < 0)
         return (int)copied;
-    finish_change(handle->node);
+    finish_change(request, handle->node);
     fuse_reply_write(request, (size_t)copied);
     return 0;
 }

@@ -2,6 +2,7 @@
 #include "fs/node.h"
 #include "fs/options.h"
 #include "fs/past.h"
+#include "fs/privileges.h"
 #include "lib/log.h"
 #include "lib/times.h"
 
@@ -40,7 +41,7 @@ static int open_session(struct mount *mount, const char *directory, const char *
     if (!mount->session || fuse_session_mount(mount->session, directory) != 0)
         return fail(-EIO, "cannot mount %s: %s", directory,
                     *fuse_said ? fuse_said : "fusermount3 refused");
-    return 0;
+    return privileges_undertake(mount->session);
 }
 
 int mount_start(struct store *store, const char *directory, const char *text, struct mount **out)

@@ -10,9 +10,12 @@
 #include "fs/mount.h"
 #include "store/tree.h"
 
+#include <stdatomic.h>
+
 struct mount {
     struct store *store;
     bool show_past;
+    atomic_bool greeted; /* INIT has been answered */
     struct timespec started;
     struct fuse_session *session;
     struct loop *loop;
