@@ -31,3 +31,4 @@ pkglibexec_PROGRAMS += pastfsd
 pastfsd_SOURCES = fs/main.c
 pastfsd_LDADD = libfs.a $(STORE_LIBS) $(FUSE_LIBS)
 libfs_a_SOURCES += fs/privileges.c fs/privileges.h
+libfs_a_SOURCES += fs/answer_tag.c

@@ -75,6 +75,13 @@ int call_open_history(struct call *call, int64_t until, struct history **out)
     return history_open(call->store, until, out);
 }
 
+int call_note_gaps(struct call *call, const struct history *history)
+{
+    if (!history_gaps(history))
+        return 0;
+    return call_note(call, "this answer has gaps, where versions were pruned or purged");
+}
+
 static bool is_live(struct store *store, const char *path)
 {
     g_auto(GStrv) names = g_strsplit(path, "/", 0);

@@ -55,6 +55,9 @@ void call_settle(struct call *call);
 /* history_open(), after call_settle(). */
 int call_open_history(struct call *call, int64_t until, struct history **out);
 
+/* Says on standard error that the answer has gaps, if `history` has met any. */
+int call_note_gaps(struct call *call, const struct history *history);
+
 /* Fails with -ENOENT, naming it, for a path that nothing ever had. `paths` ends with NULL. */
 int call_require_paths(struct call *call, struct history *history, char *const *paths);
 
@@ -73,4 +76,7 @@ answer_function answer_now;
 answer_function answer_query;
 answer_function answer_reindex;
 answer_function answer_status;
+answer_function answer_tag_delete;
+answer_function answer_tag_set;
 answer_function answer_tag_time;
+answer_function answer_tags;

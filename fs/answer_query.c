@@ -63,5 +63,6 @@ int answer_query(struct call *call, GVariant *arguments)
     } else {
         TRY(query_visit_sorted(history, &query, send_row, &listing));
     }
+    TRY(call_note_gaps(call, history));
     return explained ? explain(call, history_cost(history)) : 0;
 }

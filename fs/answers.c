@@ -18,6 +18,9 @@ const struct answer answers[] = {
     {"query", "(" QUERY_TYPE "bb)", answer_query},
     {"reindex", "u", answer_reindex},
     {"status", "()", answer_status},
+    {"tag-delete", "ay", answer_tag_delete},
+    {"tag-set", "(ayxb)", answer_tag_set},
+    {"tags", "()", answer_tags},
     {0},
 };
 

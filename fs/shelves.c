@@ -2,6 +2,7 @@
 #include "fs/views.h"
 
 #include "lib/times.h"
+#include "store/tags.h"
 
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
@@ -65,15 +66,31 @@ static int take_on_instant(struct history *history, struct past_node *top)
     return 0;
 }
 
+static int find_tag(void *history, const char *name, int64_t *time)
+{
+    return tag_find(history_store(history), name, time);
+}
+
+static int find_link_of_tag(struct history *history, const struct past_node *shelf,
+                            const char *name, struct past_node **out)
+{
+    int64_t time;
+    TRY(find_tag(history, name, &time));
+    g_autofree char *instant = spell_window((struct window){time, time});
+    g_autofree char *link = g_strconcat("../at/", instant, NULL);
+    *out = shortcut_new(shelf, name, link);
+    return 0;
+}
+
 int shelf_find(struct history *history, const struct past_node *shelf, const char *name,
                struct past_node **out)
 {
     if (shelf->kind == PAST_ROOT)
         return find_in_root(shelf, name, out);
     if (shelf->view == VIEW_TAGS)
-        return -ENOENT;
+        return find_link_of_tag(history, shelf, name, out);
 
-    struct time_context context = {history_until(history)};
+    struct time_context context = {history_until(history), find_tag, history};
     struct time_reading reading;
     int parsed = (shelf->view == VIEW_AT ? time_parse : window_parse)(name, &context, &reading);
     if (parsed != 0 || reading.window.first > context.now)
@@ -170,13 +187,24 @@ static int list_instants(const struct marks *marks, view_visitor *visit, void *c
     return 0;
 }
 
+static int list_tags(struct history *history, view_visitor *visit, void *context)
+{
+    g_autoptr(GPtrArray) tags = NULL;
+    TRY(tags_list(history_store(history), &tags));
+    for (guint i = 0; i < tags->len; i++)
+        TRY(visit(context, ((struct tag *)tags->pdata[i])->name, NULL));
+    return 0;
+}
+
 int shelf_list(struct history *history, const struct past_node *shelf, view_visitor *visit,
                void *context)
 {
     for (size_t i = 0; shelf->kind == PAST_ROOT && i < G_N_ELEMENTS(ROOT_ENTRIES); i++)
         TRY(visit(context, ROOT_ENTRIES[i].name, NULL));
-    if (shelf->kind == PAST_ROOT || shelf->view == VIEW_TAGS)
+    if (shelf->kind == PAST_ROOT)
         return 0;
+    if (shelf->view == VIEW_TAGS)
+        return list_tags(history, visit, context);
 
     g_autoptr(GTree) tree = g_tree_new_full(compare_marks, NULL, g_free, NULL);
     struct marks marks = {TIME_NEVER, TIME_NEVER, tree};

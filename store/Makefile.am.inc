@@ -37,3 +37,4 @@ libstore_a_SOURCES += store/collector.c store/collector.h
 libstore_a_SOURCES += store/content_check.c store/content_check.h
 libstore_a_SOURCES += store/deltas.c store/deltas.h
 libstore_a_SOURCES += store/marks.c store/marks.h
+libstore_a_SOURCES += store/tags.c store/tags.h

@@ -39,6 +39,11 @@ void history_close(struct history *history)
     g_free(history);
 }
 
+struct store *history_store(const struct history *history)
+{
+    return history->store;
+}
+
 int64_t history_now(const struct history *history)
 {
     return history->now;
@@ -52,6 +57,11 @@ int64_t history_until(const struct history *history)
 const struct cost *history_cost(const struct history *history)
 {
     return &history->cost;
+}
+
+uint64_t history_gaps(const struct history *history)
+{
+    return history->gaps;
 }
 
 int history_index(struct history *history, struct index_reader **out)
@@ -110,6 +120,10 @@ static int entry_at(struct history *history, uint64_t dir, const char *name, int
     TRY(history_next_entry(history, dir, name, time, out));
     if (out->begin > time)
         return -ENOENT;
+    if (entry_is_gap(out)) {
+        history->gaps++;
+        return -ENOENT;
+    }
     if (!S_ISDIR(out->state.mode))
         return 0;
 
@@ -145,12 +159,23 @@ int history_at(struct history *history, const char *path, int64_t time, struct v
     return version_detail(history, stay, &entry, out);
 }
 
+int history_pruned(struct history *history, const char *path, int64_t time, bool *pruned)
+{
+    uint64_t before = history->gaps;
+    struct version version;
+    int found = history_at(history, path, time, &version);
+    *pruned = history->gaps > before;
+    return found == -ENOENT ? 0 : found;
+}
+
 int history_knows(struct history *history, const char *path, bool *known)
 {
     g_autofree char *parent = path_parent(path);
     g_autoptr(GPtrArray) stays = NULL;
+    uint64_t gaps = history->gaps;
     TRY(stays_of_path(history, parent, WINDOW_ALL, &stays));
-    *known = !*path;
+    *known = !*path || history->gaps > gaps;
+    history->gaps = gaps;
     for (guint i = 0; i < stays->len && !*known; i++) {
         const struct stay *stay = stays->pdata[i];
         struct entry entry;

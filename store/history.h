@@ -14,6 +14,8 @@ int history_open(struct store *store, int64_t until, struct history **out);
 void history_close(struct history *history);
 DEFINE_AUTO(history, history_close)
 
+struct store *history_store(const struct history *history);
+
 /* The store's now when this was opened. */
 int64_t history_now(const struct history *history);
 
@@ -23,10 +25,20 @@ int64_t history_until(const struct history *history);
 /* What has been read so far. */
 const struct cost *history_cost(const struct history *history);
 
+/*
+ * Where versions were pruned or purged there is a gap, in which the path is absent. This count
+ * grows whenever a query or a lookup would have had more to say but for a gap. A gap may stand for
+ * many versions and be counted more than once, so only ask whether the count has grown.
+ */
+uint64_t history_gaps(const struct history *history);
+
+/* Whether `path` is absent at `time` because it, or a directory above it, has a gap there. */
+int history_pruned(struct history *history, const char *path, int64_t time, bool *pruned);
+
 /* The version of `path` at `time`, with details, or -ENOENT. `out->path` is `path`. */
 int history_at(struct history *history, const char *path, int64_t time, struct version *out);
 
-/* Whether anything ever had that path. */
+/* Whether anything ever had that path, or may have had it in a gap. */
 int history_knows(struct history *history, const char *path, bool *known);
 
 /* Which directory had some path, from `from` through `until` at the least. */

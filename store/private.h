@@ -23,6 +23,9 @@ struct store {
     struct totals totals;    /* under `lock`; as stored, but for a later `settled` */
     GHashTable *promises;    /* under `lock`; the time of each stored promise, by inode */
     pthread_mutex_t folding; /* held while the index is folded or rebuilt; taken before `lock` */
+
+    /* Held for each batch of a removal, and to change a tag or a rule. Taken before `folding`. */
+    pthread_mutex_t removing;
 };
 
 /* Makes store_now() at least `time`. */

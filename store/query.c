@@ -47,10 +47,14 @@ static bool fits_state(const struct sieve *sieve, const struct version *version)
             (uint64_t)end - (uint64_t)version->begin >= (uint64_t)query->min_life);
 }
 
+static bool is_excluded(const struct sieve *sieve, const char *path, bool is_directory)
+{
+    return sieve->excludes && patterns_match(sieve->excludes, path, is_directory);
+}
+
 static bool fits_path(const struct sieve *sieve, const struct version *version)
 {
-    if (sieve->excludes &&
-        patterns_match(sieve->excludes, version->path, S_ISDIR(version->state.mode)))
+    if (is_excluded(sieve, version->path, S_ISDIR(version->state.mode)))
         return false;
     char **names = sieve->query->names;
     if (!names || !*names)
@@ -105,11 +109,27 @@ static int find_successor(const struct sieve *sieve, const struct version *versi
     });
 }
 
+/* What a gap held is not known, so it counts unless its time or its path rules it out. */
+static void count_gap(const struct sieve *sieve, const struct candidate *gap)
+{
+    bool of_directory = gap->interval->flags & FLAG_GAP_OF_DIRECTORY;
+    const struct version *version = &gap->version;
+    struct window window = sieve->window;
+    window.first -= sieve->query->conditions & BY_ENDING && window.first != TIME_DAWN;
+    if (window_meets(window, version->begin, version->end))
+        sieve->history->gaps +=
+            of_directory ? !is_excluded(sieve, version->path, true) : fits_path(sieve, version);
+}
+
 static int sift(void *context, struct candidate *candidate)
 {
     const struct sieve *sieve = context;
     const struct query *query = sieve->query;
     const struct version *version = &candidate->version;
+    if (!interval_type(candidate->interval)) {
+        count_gap(sieve, candidate);
+        return 0;
+    }
     if (!fits_window(sieve, version) || !fits_state(sieve, version) || !fits_path(sieve, version))
         return 0;
     if (query->details || asks_who(query)) {

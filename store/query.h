@@ -3,7 +3,10 @@
 
 #include "store/history.h"
 
-/* Visits the versions that match, once each, in no order. A window that passes now ends now. */
+/*
+ * Visits the versions that match, once each, in no order. A window that passes now ends now. If
+ * removed versions might have matched, history_gaps() grows.
+ */
 int query_visit(struct history *history, const struct query *query, version_visitor *visit,
                 void *context);
 

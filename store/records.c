@@ -434,7 +434,8 @@ struct interval entry_interval(const struct entry *entry)
         .scope = scope_of_entries(entry->dir),
         .name = bytes_of_text(entry->name),
         .value = entry->state.content.size,
-        .flags = (uint8_t)(entry->state.mode >> 12 | (entry->state.partial ? FLAG_PARTIAL : 0)),
+        .flags = (uint8_t)(entry->state.mode >> 12 | (entry->state.partial ? FLAG_PARTIAL : 0) |
+                           (entry->state.mode == GAP_OF_DIRECTORY ? FLAG_GAP_OF_DIRECTORY : 0)),
     };
 }
 

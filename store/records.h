@@ -29,6 +29,20 @@ struct entry {
     enum ending ending;
 };
 
+/*
+ * A gap is an ended entry that stands for a run of removed ones. Its mode is one of these, which
+ * have no type. It has no inode, place or content.
+ */
+enum {
+    GAP_OF_FILES = 0,
+    GAP_OF_DIRECTORY = 1, /* it also stands for all that was beneath the name */
+};
+
+static inline bool entry_is_gap(const struct entry *entry)
+{
+    return !(entry->state.mode & S_IFMT);
+}
+
 struct place {
     uint64_t inode, dir;
     char name[NAME_MAX + 1];
@@ -137,6 +151,7 @@ enum {
     FLAG_TYPE = 0x0f, /* the top four bits of the mode */
     FLAG_PARTIAL = 0x10,
     FLAG_MOVED = 0x20,
+    FLAG_GAP_OF_DIRECTORY = 0x40,
 };
 
 static inline uint32_t interval_type(const struct interval *interval)

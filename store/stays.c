@@ -116,6 +116,7 @@ static int add_stays_of_name(struct history *history, const struct stay *parent,
             break;
         TRY(found);
         time = entry.end;
+        history->gaps += entry.state.mode == GAP_OF_DIRECTORY;
         if (!S_ISDIR(entry.state.mode))
             continue;
 

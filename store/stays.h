@@ -12,6 +12,7 @@ struct history {
     struct db_snapshot *snapshot;
     int64_t now, until;
     struct cost cost;
+    uint64_t gaps;
     struct index_reader *index; /* made when first needed */
     struct db_cursor *cursor;   /* on DB_HISTORY; for lookups that call no visitor from outside */
     GHashTable *stays;          /* the stay last found for each directory, by its inode */

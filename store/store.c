@@ -63,6 +63,7 @@ int store_open(const char *path, bool create, struct store **out)
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .promises = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
         .folding = PTHREAD_MUTEX_INITIALIZER,
+        .removing = PTHREAD_MUTEX_INITIALIZER,
     };
     bool is_new;
     TRY(layout_open(path, create, &store->directory, &is_new));
@@ -185,4 +186,26 @@ int store_set_note(struct store *store, const char *name, struct bytes value)
     TRY(db_write(batch));
     upkeep_notice_write(store->upkeep);
     return 0;
+}
+
+int store_delete_note(struct store *store, const char *name)
+{
+    WRITER(key, KEY_MAX);
+    AUTO(db_batch) batch = db_batch_new(store->db);
+    db_delete(batch, DB_TREE, key_of_note(&key, name));
+    TRY(db_write(batch));
+    upkeep_notice_write(store->upkeep);
+    return 0;
+}
+
+int store_visit_notes(struct store *store, const char *prefix, note_visitor *visit, void *context)
+{
+    WRITER(start, KEY_MAX);
+    AUTO(db_cursor) cursor = db_cursor_new(store->db, NULL, DB_TREE, key_of_note(&start, prefix));
+    for (bool on = db_seek(cursor, written(&start)); on; on = db_next(cursor)) {
+        struct bytes key = db_cursor_key(cursor);
+        g_autofree char *name = g_strndup((const char *)key.data + 1, key.size - 1);
+        TRY(visit(context, name, db_cursor_value(cursor)));
+    }
+    return db_cursor_error(cursor);
 }

@@ -57,3 +57,8 @@ void store_summarize(struct store *store, struct store_summary *out);
 /* Small named values that are kept with the store, in order with its saves. -ENOENT if unset. */
 int store_get_note(struct store *store, const char *name, GBytes **out);
 int store_set_note(struct store *store, const char *name, struct bytes value);
+int store_delete_note(struct store *store, const char *name);
+
+/* Visits the notes whose names start with `prefix`, by name. */
+typedef int note_visitor(void *context, const char *name, struct bytes value);
+int store_visit_notes(struct store *store, const char *prefix, note_visitor *visit, void *context);

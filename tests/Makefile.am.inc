@@ -94,3 +94,4 @@ check_PROGRAMS += tests/collector_test
 TESTS += tests/collector_test
 tests_collector_test_SOURCES = tests/collector_test.c tests/content_fixture.c tests/content_fixture.h
 tests_collector_test_LDADD = $(STORE_LIBS)
+TESTS += tests/tag.test

@@ -24,3 +24,4 @@ pastfs_SOURCES += utils/import_git.c utils/import_git.h
 pastfs_SOURCES += utils/import_git_script.c
 pastfs_SOURCES += utils/import_target.c utils/import_target.h
 pastfs_SOURCES += utils/import_walk.c utils/import_walk.h
+pastfs_SOURCES += utils/tag.c

@@ -124,19 +124,12 @@ static const char *shown_path(struct printer *printer, const struct version *ver
 
 static void append_path(struct printer *printer, const char *path)
 {
-    GString *out = printer->held;
-    if (printer->on_terminal) {
-        append_harmless(out, path);
-        return;
-    }
-    for (;; path++) {
-        size_t plain = strcspn(path, printer->style.nul ? "" : "\t\n\\");
-        g_string_append_len(out, path, (gssize)plain);
-        path += plain;
-        if (!*path)
-            return;
-        g_string_append(out, *path == '\t' ? "\\t" : *path == '\n' ? "\\n" : "\\\\");
-    }
+    if (printer->on_terminal)
+        append_harmless(printer->held, path);
+    else if (printer->style.nul)
+        g_string_append(printer->held, path);
+    else
+        append_field(printer->held, path);
 }
 
 static size_t end_format(int64_t end, enum time_style style, char text[static TIME_TEXT_MAX])

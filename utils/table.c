@@ -2,6 +2,9 @@
 
 #include "utils/terminal.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
 enum {
     GUTTER = 2
 };
@@ -10,6 +13,7 @@ struct table {
     const char *alignment;
     size_t columns;
     GPtrArray *cells; /* row by row */
+    bool piped;
     int widths[];
 };
 
@@ -18,6 +22,15 @@ struct table *table_new(const char *alignment)
     size_t columns = strlen(alignment);
     struct table *table = g_malloc0(sizeof *table + columns * sizeof *table->widths);
     *table = (struct table){alignment, columns, g_ptr_array_new_with_free_func(g_free)};
+    return table;
+}
+
+struct table *table_for_output(const char *alignment, const char *const *header)
+{
+    struct table *table = table_new(alignment);
+    table->piped = !isatty(STDOUT_FILENO);
+    if (!table->piped)
+        table_add(table, header);
     return table;
 }
 
@@ -41,8 +54,8 @@ void table_add(struct table *table, const char *const *cells)
 {
     for (size_t column = 0; column < table->columns; column++) {
         GString *cell = g_string_new(NULL);
-        append_harmless(cell, cells[column]);
-        int width = width_of(cell->str);
+        (table->piped ? append_field : append_harmless)(cell, cells[column]);
+        int width = table->piped ? 0 : width_of(cell->str);
         table->widths[column] = MAX(table->widths[column], width);
         g_ptr_array_add(table->cells, g_string_free(cell, false));
     }
@@ -58,6 +71,10 @@ void table_draw(struct table *table, GString *out)
     for (size_t i = 0; i < table->cells->len; i++) {
         const char *cell = table->cells->pdata[i];
         size_t column = i % table->columns;
+        if (table->piped) {
+            g_string_append_printf(out, "%s%c", cell, column + 1 < table->columns ? '\t' : '\n');
+            continue;
+        }
         int spare = table->widths[column] - width_of(cell);
         int before = table->alignment[column] == 'r' ? spare : 0;
 
@@ -68,4 +85,11 @@ void table_draw(struct table *table, GString *out)
             g_string_append_c(out, '\n');
     }
     g_ptr_array_set_size(table->cells, 0);
+}
+
+void table_print(struct table *table)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    table_draw(table, text);
+    fputs(text->str, stdout);
 }

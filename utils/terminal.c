@@ -20,6 +20,18 @@ static bool is_harmless(gunichar character)
            !(character >= 0x2066 && character <= 0x2069);
 }
 
+void append_field(GString *out, const char *text)
+{
+    for (;; text++) {
+        size_t plain = strcspn(text, "\t\n\\");
+        g_string_append_len(out, text, (gssize)plain);
+        text += plain;
+        if (!*text)
+            return;
+        g_string_append(out, *text == '\t' ? "\\t" : *text == '\n' ? "\\n" : "\\\\");
+    }
+}
+
 void append_harmless(GString *out, const char *text)
 {
     while (*text) {

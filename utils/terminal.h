@@ -6,6 +6,9 @@
 /* Appends `text` with whatever a terminal would act on, or could not show, as an escape. */
 void append_harmless(GString *out, const char *text);
 
+/* Appends `text` as a field for a script: with tab, newline and backslash as escapes. */
+void append_field(GString *out, const char *text);
+
 /* Prints "pastfs: " and a harmless line. */
 void note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
