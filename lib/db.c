@@ -30,6 +30,7 @@ static const struct family {
     size_t block_size;
     bool filtered; /* often asked for keys that it lacks */
     bool uncached; /* has a cache of its own, and would only flush the others out of this one */
+    bool paged;    /* its index and filter grow with the content, so they are cached in pieces */
 } FAMILIES[DB_FAMILIES] = {
     [DB_TREE] = {"default",
                  "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02", 4096,
@@ -44,7 +45,7 @@ static const struct family {
     [DB_HASHES] = {"hashes",
                    "compression=kNoCompression;bottommost_compression=kDisableCompressionOption;"
                    "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02",
-                   4096, true},
+                   4096, true, .paged = true},
 };
 
 struct db {
@@ -52,7 +53,8 @@ struct db {
     rocksdb_t *rocks;
     rocksdb_cache_t *cache;
     rocksdb_options_t *options[DB_FAMILIES];
-    rocksdb_column_family_handle_t *families[DB_FAMILIES];
+    rocksdb_column_family_handle_t *_Atomic families[DB_FAMILIES];
+    GPtrArray *handles; /* those, and the ones that db_discard() replaced, which may be in use */
     rocksdb_readoptions_t *present;
     rocksdb_writeoptions_t *logged;
     atomic_uint tables_made;
@@ -110,6 +112,11 @@ static void set_table_options(struct db *db, const struct family *family,
     if (family->filtered)
         rocksdb_block_based_options_set_filter_policy(table,
                                                       rocksdb_filterpolicy_create_bloom_full(10));
+    if (family->paged) {
+        rocksdb_block_based_options_set_index_type(
+            table, rocksdb_block_based_table_index_type_two_level_index_search);
+        rocksdb_block_based_options_set_partition_filters(table, true);
+    }
     rocksdb_options_set_block_based_table_factory(options, table);
     rocksdb_block_based_options_destroy(table);
 }
@@ -153,17 +160,23 @@ int db_open(const char *path, bool create, struct db **out)
     db->cache = rocksdb_cache_create_lru(CACHE_SIZE);
     db->present = rocksdb_readoptions_create();
     db->logged = rocksdb_writeoptions_create();
+    rocksdb_writeoptions_set_ignore_missing_column_families(db->logged, true);
+    db->handles =
+        g_ptr_array_new_with_free_func((GDestroyNotify)rocksdb_column_family_handle_destroy);
 
     const char *names[DB_FAMILIES];
     for (enum db_family family = 0; family < DB_FAMILIES; family++) {
         names[family] = FAMILIES[family].name;
         TRY(make_options(db, family, create));
     }
+    rocksdb_column_family_handle_t *handles[DB_FAMILIES];
     char *message = NULL;
     db->rocks = rocksdb_open_column_families(db->options[0], path, DB_FAMILIES, names,
-                                             (const rocksdb_options_t *const *)db->options,
-                                             db->families, &message);
+                                             (const rocksdb_options_t *const *)db->options, handles,
+                                             &message);
     TRY(outcome(message));
+    for (enum db_family family = 0; family < DB_FAMILIES; family++)
+        g_ptr_array_add(db->handles, db->families[family] = handles[family]);
     remove_unloaded_tables(db);
     *out = g_steal_pointer(&db);
     return 0;
@@ -171,10 +184,9 @@ int db_open(const char *path, bool create, struct db **out)
 
 void db_close(struct db *db)
 {
-    for (enum db_family family = 0; family < DB_FAMILIES; family++) {
-        g_clear_pointer(&db->families[family], rocksdb_column_family_handle_destroy);
+    g_ptr_array_unref(db->handles);
+    for (enum db_family family = 0; family < DB_FAMILIES; family++)
         g_clear_pointer(&db->options[family], rocksdb_options_destroy);
-    }
     g_clear_pointer(&db->rocks, rocksdb_close);
     rocksdb_cache_destroy(db->cache);
     rocksdb_readoptions_destroy(db->present);
@@ -216,6 +228,19 @@ int db_compact(struct db *db, enum db_family family)
     rocksdb_compactoptions_set_bottommost_level_compaction(options, FORCE_BOTTOM_LEVEL_ONCE);
     rocksdb_compact_range_cf_opt(db->rocks, db->families[family], options, NULL, 0, NULL, 0);
     rocksdb_compactoptions_destroy(options);
+    return 0;
+}
+
+int db_discard(struct db *db, enum db_family family)
+{
+    expect_delay();
+    char *message = NULL;
+    rocksdb_drop_column_family(db->rocks, db->families[family], &message);
+    TRY(outcome(message));
+    rocksdb_column_family_handle_t *handle = rocksdb_create_column_family(
+        db->rocks, db->options[family], FAMILIES[family].name, &message);
+    TRY(outcome(message));
+    g_ptr_array_add(db->handles, db->families[family] = handle);
     return 0;
 }
 

@@ -43,6 +43,12 @@ int db_flush(struct db *db, enum db_family family);
 /* Rewrites a family's files without what was deleted or overwritten. */
 int db_compact(struct db *db, enum db_family family);
 
+/*
+ * Empties a family, for snapshots too, without reading it: the way to be rid of damaged files. What
+ * is written to it meanwhile may be lost. One call at a time, and not for DB_TREE.
+ */
+int db_discard(struct db *db, enum db_family family);
+
 /* Reads given a snapshot see the database as it was then. Given NULL they see the present. */
 struct db_snapshot *db_snapshot_new(struct db *db);
 void db_snapshot_free(struct db_snapshot *snapshot);
