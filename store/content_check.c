@@ -184,12 +184,9 @@ int objects_rebuild(struct objects *objects, const struct progress *progress, ui
 {
     expect_delay();
     LOCKED(&objects->upkeep);
-    AUTO(db_batch) batch = db_batch_new(objects->db);
-    uint8_t past_all[DIGEST_SIZE];
-    memset(past_all, UINT8_MAX, sizeof past_all);
-    db_delete_range(batch, DB_HASHES, bytes_of_text(""), bytes_of(past_all, sizeof past_all));
-    TRY(db_write(batch));
+    TRY(db_discard(objects->db, DB_HASHES));
 
+    AUTO(db_batch) batch = db_batch_new(objects->db);
     g_autoptr(GHashTable) below = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     struct rebuilding rebuilding = {objects, progress, batch, below, 1, objects->next_id};
     while (rebuilding.next < rebuilding.end)

@@ -110,6 +110,24 @@ static void test_rebuild_past_damage(void)
     OK(check(&again, true));
 }
 
+static void test_rebuild_damaged_hashes(void)
+{
+    AUTO(db_batch) batch = db_batch_new(db);
+    for (uint64_t i = 0; i < 20000; i++)
+        objects_put_hint(batch, &(struct digest){{i >> 8, i & 0xff}}, i);
+    OK(db_write(batch));
+    struct content content = save_bytes("kept", 4);
+    damage_tables(100 * KIB);
+
+    uint64_t unreadable;
+    OK(objects_rebuild(objects, NULL, &unreadable));
+    OK(db_compact(db, DB_HASHES));
+    save_bytes("still writable", 14);
+    reopen();
+    g_assert_cmpuint(disk_size(".sst"), <, 100 * KIB);
+    g_assert_cmpuint(save_bytes("kept", 4).root, ==, content.root);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -119,5 +137,6 @@ int main(int argc, char **argv)
     add_test("/content-check/lost-base", test_lost_base);
     add_test("/content-check/rebuild", test_rebuild);
     add_test("/content-check/rebuild-past-damage", test_rebuild_past_damage);
+    add_test("/content-check/rebuild-damaged-hashes", test_rebuild_damaged_hashes);
     return g_test_run();
 }
