@@ -60,6 +60,15 @@ tests_draft_model_test_SOURCES = tests/draft_model_test.c tests/content_fixture.
 tests_draft_model_test_LDADD = $(STORE_LIBS)
 TESTS += tests/model.test
 EXTRA_DIST += tests/model
+
+# `make soak-model SEEDS='7 8'` checks every instant of long histories, for minutes each.
+SEEDS = 1 2 3 4 5
+.PHONY: soak-model
+soak-model: all
+	for seed in $(SEEDS); do $(AM_TESTS_ENVIRONMENT) TEST_TIMEOUT=0 $(LOG_COMPILER) sh -ec \
+		'pastfs mount $$TMPDIR/m; python3 "$$@" $$TMPDIR/m' sh $(top_srcdir)/tests/model \
+		--seed $$seed --rounds 5 --steps 1000 || exit; done
+
 TESTS += tests/cases.test
 TESTS += tests/posix.test
 TESTS += tests/saves.test

@@ -56,6 +56,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=2, help="each ends with a check")
     parser.add_argument("--steps", type=int, default=60, help="in a round")
     parser.add_argument("--samples", type=int, help="instants to check in a round, if not all")
+    parser.add_argument("--without", nargs="+", default=[], metavar="OPERATION")
     options = parser.parse_args()
 
     os.umask(0o022)
@@ -64,7 +65,7 @@ def main():
     try:
         for round in range(1, options.rounds + 1):
             while len(world.history.steps) < round * options.steps:
-                operate(world)
+                operate(world, options.without)
             checked = check_history(world, checked, options.samples, questions)
     except Exception:
         for step in world.history.steps[-50:]:

@@ -33,10 +33,11 @@ def operation(weight):
     return register
 
 
-def operate(world):
-    """Performs one operation, which makes one step or a few."""
+def operate(world, without):
+    """Performs one operation, other than those named. It makes one step or a few."""
+    allowed = [function for function in OPERATIONS if function.__name__ not in without]
     while True:
-        [chosen] = world.random.choices(list(OPERATIONS), OPERATIONS.values())
+        [chosen] = world.random.choices(allowed, [OPERATIONS[function] for function in allowed])
         try:
             return (remove if len(world.tree) > LARGEST_TREE else chosen)(world)
         except Impossible:
@@ -181,7 +182,7 @@ def write_and_rename(world):
 def change_mode(world):
     path, mode = existing(world, "fdp"), world.random.choice([0o700, 0o750, 0o755])
     with world.step(f"chmod {mode:o} {path}"):
-        world.run("chmod", f"{mode:o}", path)
+        os.chmod(world.real(path), mode)
         if world.node(path).state.mode != mode:
             world.node(path).save(mode=mode)
 
@@ -260,24 +261,24 @@ def make_hard_link(world):
 
 
 @operation(6)
-def remove(world):
-    path = pick(world, [path for path in world.tree if not world.node(path).children])
+def remove(world, path=None):
+    path = path or pick(world, [path for path in world.tree if not world.node(path).children])
     with world.step(f"remove {path}", [dirname(path)]):
-        world.run("rm", "-d", path)
-        world.detach(path)
+        delete = os.rmdir if world.detach(path).state.type == "d" else os.unlink
+        world.do(["rm", "-d", path], lambda: delete(world.real(path)))
 
 
 @operation(0.4)
 def remove_tree(world):
     directory = existing(world, "d")
     for path in sorted((path for path in world.tree if is_within(path, directory)), reverse=True):
-        with world.step(f"remove {path}", [dirname(path)]):
-            (os.rmdir if world.detach(path).state.type == "d" else os.unlink)(world.real(path))
+        remove(world, path)
 
 
 def move(world, source, target):
     with world.step(f"rename {source} to {target}", [dirname(source), dirname(target)], [source]):
-        os.rename(world.real(source), world.real(target))
+        paths = world.real(source), world.real(target)
+        world.do(["mv", "-T", *paths], lambda: os.rename(*paths))
         world.attach(target, world.detach(source))
 
 

@@ -52,8 +52,10 @@ class World:
         directory = "/" if cwd is None else self.real(cwd)
         return subprocess.check_output(["pastfs", *arguments], cwd=directory).decode()
 
-    def run(self, *command):
-        """Has another program make the step."""
+    def do(self, command, call):
+        """Makes the step with a call or, now and then, with another program that does the same."""
+        if self.random.random() < 0.85:
+            return call()
         process = subprocess.Popen(command, cwd=self.mount_point)
         assert process.wait() == 0, command
         self.who = Who(process.pid, command[0])
