@@ -6,11 +6,18 @@
 
 enum {
     TIME,
+    TIME_SECONDS,
     LIFE, /* from begin to end, or 0 while open */
+    LIFE_SECONDS,
     SCOPE,
     VALUE,
     FLAGS,
     NAME_SIZE
+};
+
+/* How far from a whole second a value may be, in nanoseconds, to be split. */
+enum {
+    NEARLY_WHOLE = 1 << 15
 };
 
 int index_damaged(const char *part)
@@ -39,6 +46,21 @@ static void pack_column(struct writer *out, const uint64_t *values, size_t count
     put_bytes(out, bytes_of(packed, count * width));
 }
 
+/* Imported times are whole seconds, or nearly. Then two narrow columns replace a wide one. */
+static void split_seconds(uint64_t *values, uint64_t *seconds, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t raised = values[i] + NEARLY_WHOLE;
+        if (raised % SECOND >= 2 * NEARLY_WHOLE) {
+            memset(seconds, 0, count * sizeof *seconds);
+            return;
+        }
+        seconds[i] = raised / SECOND;
+    }
+    for (size_t i = 0; i < count; i++)
+        values[i] -= seconds[i] * SECOND;
+}
+
 void block_pack(struct writer *out, enum endpoint order, const struct interval *rows, size_t count)
 {
     g_assert(count > 0 && count <= BLOCK_ROWS);
@@ -52,6 +74,8 @@ void block_pack(struct writer *out, enum endpoint order, const struct interval *
         columns[FLAGS][i] = row->flags;
         columns[NAME_SIZE][i] = row->name.size;
     }
+    split_seconds(columns[TIME], columns[TIME_SECONDS], count);
+    split_seconds(columns[LIFE], columns[LIFE_SECONDS], count);
     put_u8(out, (uint8_t)count);
     for (size_t column = 0; column < BLOCK_COLUMNS; column++)
         pack_column(out, columns[column], count);
@@ -106,7 +130,8 @@ int block_unpack(struct bytes block, enum endpoint order, struct interval rows[B
 
     const uint8_t *name = in.at;
     for (size_t i = 0; i < count; i++) {
-        uint64_t time = cell(&columns[TIME], i), life = cell(&columns[LIFE], i);
+        uint64_t time = cell(&columns[TIME], i) + cell(&columns[TIME_SECONDS], i) * SECOND;
+        uint64_t life = cell(&columns[LIFE], i) + cell(&columns[LIFE_SECONDS], i) * SECOND;
         uint64_t begin = order == ENDPOINT_BEGIN ? time : time - life;
         uint64_t name_size = cell(&columns[NAME_SIZE], i);
         struct interval *row = &rows[i];

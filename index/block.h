@@ -7,7 +7,7 @@
 enum {
     BLOCK_ROWS = 128,
     BLOCK_NAMES = 4096, /* the most bytes that the names in a block may take */
-    BLOCK_COLUMNS = 6,
+    BLOCK_COLUMNS = 8,
     BLOCK_SIZE_MAX = 1 + BLOCK_COLUMNS * (VARINT_MAX + 1 + 8 * BLOCK_ROWS) + BLOCK_NAMES,
 };
 

@@ -10,6 +10,7 @@
 enum {
     SORT_MEMORY = 16 << 20,
     TOMBSTONES_MAX = 2048,
+    EVENTS_KEPT = 16,
 };
 
 /* Applies one scope's changes, which it may reorder. */
@@ -139,11 +140,15 @@ static int take_event(struct fold *fold, GStringChunk *names, struct interval *o
     return 0;
 }
 
-/* The last event is kept even if folded, so that updates_last() never steps over deleted ones. */
+/*
+ * The last few stay, though folded. RocksDB looks behind the key that updates_last() finds, and
+ * would step over every deleted one there.
+ */
 static void drop_folded_events(struct fold *fold, struct db_batch *batch)
 {
     uint64_t first = fold->first_kept ? fold->first_kept : fold->last_seen + 1;
-    updates_drop(batch, fold->mark.first - 1, MIN(first, fold->last_seen));
+    updates_drop(batch, MAX(fold->mark.first, EVENTS_KEPT) - EVENTS_KEPT,
+                 MAX(first, EVENTS_KEPT) - EVENTS_KEPT);
     fold->mark.first = first;
 }
 
