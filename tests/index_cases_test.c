@@ -48,6 +48,38 @@ static void test_empty(void)
     }
 }
 
+static void assert_stored(struct model *model, enum db_family family, struct bytes key,
+                          struct bytes expected)
+{
+    AUTO(db_value) value = NULL;
+    g_assert_cmpint(db_get(model->db, NULL, family, key, &value), ==, 0);
+    g_assert_cmpint(bytes_compare(db_value_bytes(value), expected), ==, 0);
+}
+
+#define LITERAL(text) bytes_of(text, sizeof(text) - 1)
+#define SCOPE_2 "\0\0\0\0\0\0\0\2"
+#define HIGHEST "\xff\xff\xff\xff\xff\xff\xff\xff"
+
+/* The example in docs/index.md. */
+static void test_format(void)
+{
+    AUTO(model) model = model_new();
+    struct interval rows[] = {{100, 130, 2, LITERAL("a"), 4, 8}, {130, 400, 2, LITERAL("a"), 9, 8}};
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        index_begin(model->index, model->batch, &rows[i]);
+        index_end(model->index, model->batch, &rows[i]);
+    }
+    model_fold(model, 400);
+    assert_stored(model, DB_UPDATES, LITERAL("u" SCOPE_2),
+                  LITERAL("\xc8\x01\x1f\x02\x04\x08\x01\x61"));
+    assert_stored(model, DB_UPDATES, LITERAL("m"), LITERAL("\x00\x05\xa0\x06\x04"));
+    assert_stored(model, DB_MRST, LITERAL("\0l" SCOPE_2 HIGHEST),
+                  LITERAL("\x00\xc8\x01\xac\x02\x00\x00\x02\x02"));
+    assert_stored(model, DB_EPI, LITERAL("\0b" SCOPE_2 HIGHEST),
+                  LITERAL("\x02\xc8\x01\x01\x00\x1e\x00\x00\x3c\x01\x00\xf0\x00\x00"
+                          "\x04\x00\x08\x01\x00\x05\x10\x00\x02\x00\x61\x61"));
+}
+
 static void test_point_reads_a_path(void)
 {
     AUTO(model) model = rotating_history(3000, 60000);
@@ -267,6 +299,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/index/empty", test_empty);
+    g_test_add_func("/index/format", test_format);
     g_test_add_func("/index/point-reads-a-path", test_point_reads_a_path);
     g_test_add_func("/index/small-scope-is-cheap", test_small_scope_is_cheap);
     g_test_add_func("/index/crowded-instants", test_crowded_instants);

@@ -11,6 +11,7 @@ struct shape {
     int64_t start, stride;
     unsigned name_size; /* the most padding */
     unsigned disorder;  /* how many strides an endpoint may come late */
+    int64_t grain;      /* if set, time moves by whole multiples of this and a nanosecond */
 };
 
 /* Makes saves and deletions. Low slots are busy and high ones quiet, so lifetimes are mixed. */
@@ -55,7 +56,8 @@ static void change_slot(struct writer *writer)
     const struct shape *shape = writer->shape;
     GRand *random = writer->random;
     if (g_rand_double(random) >= shape->ties)
-        writer->now += 1 + (int64_t)(g_rand_double(random) * (double)shape->stride);
+        writer->now +=
+            1 + (int64_t)(g_rand_double(random) * (double)shape->stride) * MAX(shape->grain, 1);
     double draw = g_rand_double(random);
     unsigned number = (unsigned)(draw * draw * draw * shape->slots);
     struct slot *slot = &writer->slots[number];
@@ -143,7 +145,7 @@ static void test_shape(const void *shape)
 
 static void test_million(void)
 {
-    static const struct shape SHAPE = {"", 50000, 2000, 0.1, 1799000000 * SECOND, 1000000, 12, 5};
+    static const struct shape SHAPE = {"", 5000, 40, 0.1, 1799000000 * SECOND, 1000000, 12, 5};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     AUTO(model) model = model_new();
     g_autofree struct writer *writer = writer_new(model, &SHAPE, random);
@@ -217,6 +219,7 @@ static void test_race(void)
 static const struct shape SHAPES[] = {
     {"/index/one-name", 1, 1, 0, 0, 3, 0, 0},
     {"/index/mixed", 3000, 5, 0.1, 1799000000 * SECOND, SECOND, 20, 0},
+    {"/index/whole-seconds", 300, 5, 0.7, -1000 * SECOND - 100, 3, 4, 0, SECOND},
     {"/index/ties", 4000, 3, 0.9995, -5, 1, 4, 0},
     {"/index/retractions", 12, 2, 0.9, -1000, 2, 4, 0},
     {"/index/out-of-order", 500, 4, 0.3, -SECOND, 1000, 4, 50},

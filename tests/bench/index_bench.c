@@ -20,7 +20,8 @@
 enum {
     FILES_PER_DIRECTORY = 20,
     SAVES_PER_FOLD = 4096,
-    RUNS = 7,
+    PLAN_RUNS = 15,
+    PEER_RUNS = 3,
 };
 
 static const struct workload {
@@ -235,25 +236,32 @@ static int double_compare(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* The median, in milliseconds. The slow scan runs only twice, and gives its better time. */
-static double measure(const struct bench *bench, unsigned method, struct window window,
-                      struct digest *digest)
+static double time_method(const struct bench *bench, unsigned method, struct window window,
+                          struct digest *digest)
 {
-    double times[RUNS];
-    size_t runs = method == PLAN_SCAN ? 2 : RUNS;
-    for (size_t run = 0; run < runs; run++) {
-        *digest = (struct digest){0};
-        double start = cpu();
-        if (method == METHOD_SQLITE)
-            ask_sqlite(bench, window, digest);
-        else if (method == PLAN_SCAN)
-            ask_scan(bench, window, digest);
-        else
-            ask_index(bench, window, method, digest);
-        times[run] = (cpu() - start) * 1e3;
+    *digest = (struct digest){0};
+    double start = cpu();
+    if (method == METHOD_SQLITE)
+        ask_sqlite(bench, window, digest);
+    else if (method == PLAN_SCAN)
+        ask_scan(bench, window, digest);
+    else
+        ask_index(bench, window, method, digest);
+    return (cpu() - start) * 1e3;
+}
+
+/* Runs the methods in [from, to) by turns, and gives the median of each in milliseconds. */
+static void measure(const struct bench *bench, unsigned from, unsigned to, size_t runs,
+                    struct window window, double ms[METHODS], struct digest digests[METHODS])
+{
+    double times[METHODS][PLAN_RUNS];
+    for (size_t run = 0; run < runs; run++)
+        for (unsigned method = from; method < to; method++)
+            times[method][run] = time_method(bench, method, window, &digests[method]);
+    for (unsigned method = from; method < to; method++) {
+        qsort(times[method], runs, sizeof(double), double_compare);
+        ms[method] = times[method][runs / 2];
     }
-    qsort(times, runs, sizeof *times, double_compare);
-    return times[(runs - 1) / 2];
 }
 
 static void print_row(const struct bench *bench, double position, double width)
@@ -263,10 +271,11 @@ static void print_row(const struct bench *bench, double position, double width)
     struct window window = {first, first + (int64_t)(span * width)};
     double ms[METHODS];
     struct digest digests[METHODS];
-    for (unsigned method = 0; method < METHODS; method++) {
-        ms[method] = measure(bench, method, window, &digests[method]);
+    measure(bench, PLAN_AUTO, PLAN_SCAN, PLAN_RUNS, window, ms, digests);
+    measure(bench, PLAN_SCAN, PLAN_SCAN + 1, PEER_RUNS, window, ms, digests);
+    measure(bench, METHOD_SQLITE, METHODS, PEER_RUNS, window, ms, digests);
+    for (unsigned method = 0; method < METHODS; method++)
         REQUIRE(digests[method].rows == digests[0].rows && digests[method].sum == digests[0].sum);
-    }
     double best = MIN(ms[PLAN_EPI], MIN(ms[PLAN_MRST], ms[PLAN_BOTH]));
     printf("| %g%% | %g%% | %" G_GUINT64_FORMAT " | %.3f | %.3f | %.3f | %.3f | %.2f | %.2f | %.1f "
            "| %.0f | %.0f |\n",
