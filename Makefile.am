@@ -25,3 +25,4 @@ include man/Makefile.am.inc
 include tests/Makefile.am.inc
 include tests/fuzz/Makefile.am.inc
 include tests/lint.am.inc
+include tests/bench/Makefile.am.inc
