@@ -9,13 +9,16 @@ static void follow_mark(struct index *index, const struct mark *mark)
 
 int index_open(struct db *db, struct index **out)
 {
-    /* A damaged mark is left for readers to report, so that the index can still be rebuilt. */
+    /* Damage is left for readers to report, so that the index can still be rebuilt. */
     struct mark mark;
     if (mark_get(db, NULL, &mark) != 0)
         failure_clear();
     uint64_t last;
     AUTO(db_cursor) log = updates_cursor(db, NULL);
-    TRY(updates_last(log, &last));
+    if (updates_last(log, &last) != 0) {
+        failure_clear();
+        last = (uint64_t)clock_now(); /* above any serial, as events come slower than nanoseconds */
+    }
 
     struct index *index = *out = g_new0(struct index, 1);
     index->db = db;

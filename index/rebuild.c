@@ -213,7 +213,6 @@ static int clear_generation(struct db *db, uint8_t generation)
 static int switch_generation(struct index *index, struct db_batch *batch, const struct mark *mark)
 {
     drop_generation(batch, !mark->generation);
-    updates_drop(batch, 0, mark->first);
     TRY(index_write_mark(index, batch, mark));
     for (size_t i = 0; i < G_N_ELEMENTS(FAMILIES); i++)
         TRY(db_flush(index->db, FAMILIES[i]));
@@ -231,6 +230,7 @@ int index_rebuild(struct index *index, interval_source *read, void *source, int6
     TRY(clear_generation(index->db, mark.generation));
 
     AUTO(db_batch) batch = db_batch_new(index->db);
+    updates_drop(batch, 0, UINT64_MAX);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autofree struct survey *survey = g_new(struct survey, 1);
     *survey = (struct survey){index, progress, horizon, batch, TIME_DAWN, 0, random};

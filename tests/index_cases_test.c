@@ -281,6 +281,7 @@ static void test_damage(void)
 static void test_rebuild_mends_the_updates(void)
 {
     static const struct bytes KEYS[] = {{(const uint8_t *)"m", 1},
+                                        {(const uint8_t *)"u\1", 2},
                                         {(const uint8_t *)"u\0\0\0\0\0\1\0\0", 9}};
     for (size_t i = 0; i < G_N_ELEMENTS(KEYS); i++) {
         AUTO(model) model = rotating_history(100, 1000);
