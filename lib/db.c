@@ -36,7 +36,7 @@ static const struct family {
                  "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02", 4096,
                  true},
     [DB_HISTORY] = {"history", "", 8192, false},
-    [DB_UPDATES] = {"updates", "", 8192, false},
+    [DB_UPDATES] = {"updates", "bottommost_compression=kLZ4Compression", 8192, false},
     [DB_EPI] = {"epi", "", 16384, false},
     [DB_MRST] = {"mrst", "", 16384, false},
     [DB_OBJECTS] = {"objects",

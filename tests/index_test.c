@@ -3,6 +3,13 @@
 
 #include <stdatomic.h>
 
+/* Under a sanitizer a million would take a minute. */
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
+#define MILLION 100000
+#else
+#define MILLION 1000000
+#endif
+
 struct shape {
     const char *name;
     unsigned slots;  /* names that may be open at once */
@@ -149,7 +156,7 @@ static void test_million(void)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     AUTO(model) model = model_new();
     g_autofree struct writer *writer = writer_new(model, &SHAPE, random);
-    add_intervals(writer, 1000000);
+    add_intervals(writer, MILLION);
     model_probe(model, random, 3);
     model_fold(model, horizon(writer));
     model_probe(model, random, 12);
