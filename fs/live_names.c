@@ -144,7 +144,10 @@ int live_remove(fuse_req_t request, uint64_t dir, const char *name)
     struct act act = act_of(request);
     struct inode inode;
     AUTO(node) node = NULL;
-    TRY(take_saved(mount, dir, name, &node));
+    int saved = take_saved(mount, dir, name, &node);
+    /* A full disk must not keep a file from being removed, unless a close has vouched for it. */
+    if (saved != -ENOSPC || !node || node->promised)
+        TRY(saved);
     TRY(tree_remove(mount->store, &act, dir, name, &inode));
     node_renamed(node, &inode);
     return reply_done(request);

@@ -111,6 +111,9 @@ static void set_unsaved(struct node *node, bool unsaved)
 
 int node_start_change(struct node *node, const struct who *who)
 {
+    /* A full disk leaves a saved file as it is: not even truncated, and with no save owed. */
+    if (!node->unsaved && node->inode.serial && !node->removed)
+        TRY(objects_admit(store_objects(node->nodes->store), 0));
     if (node->promised)
         TRY(tree_take_back(node->nodes->store, &node->inode));
     node->promised = false;

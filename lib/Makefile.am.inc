@@ -22,3 +22,5 @@ libbase_a_SOURCES += lib/patterns.c lib/patterns.h
 libbase_a_SOURCES += lib/import_step.c lib/import_step.h
 libbase_a_SOURCES += lib/chore.c lib/chore.h
 libbase_a_SOURCES += lib/paths.h
+libbase_a_SOURCES += lib/db_guard.c lib/db_private.h
+libbase_a_SOURCES += lib/room.c lib/room.h

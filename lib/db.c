@@ -1,7 +1,7 @@
-#include "lib/db.h"
+#include "lib/db_private.h"
+#include "lib/room.h"
 
-#include <rocksdb/c.h>
-#include <stdatomic.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -48,18 +48,6 @@ static const struct family {
                    4096, true, .paged = true},
 };
 
-struct db {
-    char *path;
-    rocksdb_t *rocks;
-    rocksdb_cache_t *cache;
-    rocksdb_options_t *options[DB_FAMILIES];
-    rocksdb_column_family_handle_t *_Atomic families[DB_FAMILIES];
-    GPtrArray *handles; /* those, and the ones that db_discard() replaced, which may be in use */
-    rocksdb_readoptions_t *present;
-    rocksdb_writeoptions_t *logged;
-    atomic_uint tables_made;
-};
-
 struct db_snapshot {
     struct db *db;
     const rocksdb_snapshot_t *rocks;
@@ -72,6 +60,7 @@ struct db_batch {
 };
 
 struct db_cursor {
+    struct db *db;
     rocksdb_iterator_t *rocks;
     rocksdb_readoptions_t *options;
     uint8_t lower[PREFIX_MAX], upper[PREFIX_MAX];
@@ -85,15 +74,9 @@ struct db_table {
     bool empty;
 };
 
-/* Turns RocksDB's message, which this frees, into our kind of error. */
-static int outcome(char *message)
+const char *db_family_name(enum db_family family)
 {
-    if (!message)
-        return 0;
-    bool full = strstr(message, strerror(ENOSPC)) || strstr(message, strerror(EDQUOT));
-    int error = fail(full ? -ENOSPC : -EIO, "%s", message);
-    rocksdb_free(message);
-    return error;
+    return FAMILIES[family].name;
 }
 
 static const char *text(struct bytes bytes)
@@ -135,7 +118,7 @@ static int make_options(struct db *db, enum db_family family, bool create)
     rocksdb_options_set_info_log_level(options, HEADER_LOG_LEVEL);
     rocksdb_options_add_compact_on_deletion_collector_factory(options, 4096, 2048);
     set_table_options(db, &FAMILIES[family], options);
-    return outcome(message);
+    return db_outcome(message);
 }
 
 static char *table_path(const struct db *db, unsigned number)
@@ -164,30 +147,31 @@ int db_open(const char *path, bool create, struct db **out)
     db->handles =
         g_ptr_array_new_with_free_func((GDestroyNotify)rocksdb_column_family_handle_destroy);
 
-    const char *names[DB_FAMILIES];
-    for (enum db_family family = 0; family < DB_FAMILIES; family++) {
-        names[family] = FAMILIES[family].name;
-        TRY(make_options(db, family, create));
-    }
-    rocksdb_column_family_handle_t *handles[DB_FAMILIES];
-    char *message = NULL;
-    db->rocks = rocksdb_open_column_families(db->options[0], path, DB_FAMILIES, names,
-                                             (const rocksdb_options_t *const *)db->options, handles,
-                                             &message);
-    TRY(outcome(message));
+    pthread_mutex_init(&db->syncing, NULL);
+    pthread_mutex_init(&db->shedding, NULL);
+    pthread_mutex_init(&db->reopening, NULL);
     for (enum db_family family = 0; family < DB_FAMILIES; family++)
-        g_ptr_array_add(db->handles, db->families[family] = handles[family]);
+        TRY(make_options(db, family, create));
+
+    if (create && mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
+        return fail_errno("cannot create %s", path);
     remove_unloaded_tables(db);
+    TRY(room_open(path, &db->room));
+    TRY(db_start(db));
+    db_tend_reserve(db);
     *out = g_steal_pointer(&db);
     return 0;
 }
 
 void db_close(struct db *db)
 {
+    if (db->rocks)
+        db_tidy(db);
+    db_finish(db);
     g_ptr_array_unref(db->handles);
     for (enum db_family family = 0; family < DB_FAMILIES; family++)
         g_clear_pointer(&db->options[family], rocksdb_options_destroy);
-    g_clear_pointer(&db->rocks, rocksdb_close);
+    g_clear_pointer(&db->room, room_free);
     rocksdb_cache_destroy(db->cache);
     rocksdb_readoptions_destroy(db->present);
     rocksdb_writeoptions_destroy(db->logged);
@@ -200,22 +184,16 @@ const char *db_path(const struct db *db)
     return db->path;
 }
 
-int db_sync(struct db *db)
-{
-    expect_delay();
-    char *message = NULL;
-    rocksdb_flush_wal(db->rocks, true, &message);
-    return outcome(message);
-}
-
 int db_flush(struct db *db, enum db_family family)
 {
     expect_delay();
+    ENTERED(db);
+    TRY(db_refusal(db));
     rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
     char *message = NULL;
     rocksdb_flush_cf(db->rocks, options, db->families[family], &message);
     rocksdb_flushoptions_destroy(options);
-    return outcome(message);
+    return db_write_outcome(db, message);
 }
 
 int db_compact(struct db *db, enum db_family family)
@@ -224,6 +202,7 @@ int db_compact(struct db *db, enum db_family family)
         FORCE_BOTTOM_LEVEL_ONCE = 3
     };
     TRY(db_flush(db, family));
+    ENTERED(db);
     rocksdb_compactoptions_t *options = rocksdb_compactoptions_create();
     rocksdb_compactoptions_set_bottommost_level_compaction(options, FORCE_BOTTOM_LEVEL_ONCE);
     rocksdb_compact_range_cf_opt(db->rocks, db->families[family], options, NULL, 0, NULL, 0);
@@ -234,18 +213,21 @@ int db_compact(struct db *db, enum db_family family)
 int db_discard(struct db *db, enum db_family family)
 {
     expect_delay();
+    TRY(db_prepare_write(db, 0));
+    ENTERED(db);
     char *message = NULL;
     rocksdb_drop_column_family(db->rocks, db->families[family], &message);
-    TRY(outcome(message));
+    TRY(db_write_outcome(db, message));
     rocksdb_column_family_handle_t *handle = rocksdb_create_column_family(
         db->rocks, db->options[family], FAMILIES[family].name, &message);
-    TRY(outcome(message));
+    TRY(db_write_outcome(db, message));
     g_ptr_array_add(db->handles, db->families[family] = handle);
     return 0;
 }
 
 struct db_snapshot *db_snapshot_new(struct db *db)
 {
+    db_enter(db);
     struct db_snapshot *snapshot = g_new(struct db_snapshot, 1);
     *snapshot =
         (struct db_snapshot){db, rocksdb_create_snapshot(db->rocks), rocksdb_readoptions_create()};
@@ -257,17 +239,29 @@ void db_snapshot_free(struct db_snapshot *snapshot)
 {
     rocksdb_readoptions_destroy(snapshot->options);
     rocksdb_release_snapshot(snapshot->db->rocks, snapshot->rocks);
+    db_leave(&snapshot->db);
     g_free(snapshot);
+}
+
+/* Whoever has a snapshot has entered already, and must not wait for that to end. */
+static struct db *enter_with(struct db *db, const struct db_snapshot *snapshot)
+{
+    if (!snapshot)
+        return db_enter(db);
+    db->users++;
+    return db;
 }
 
 int db_get(struct db *db, const struct db_snapshot *snapshot, enum db_family family,
            struct bytes key, struct db_value **out)
 {
     char *message = NULL;
+    enter_with(db, snapshot);
     *out = (struct db_value *)rocksdb_get_pinned_cf(
         db->rocks, snapshot ? snapshot->options : db->present, db->families[family], text(key),
         key.size, &message);
-    TRY(outcome(message));
+    db_leave(&db);
+    TRY(db_outcome(message));
     return *out ? 0 : -ENOENT;
 }
 
@@ -298,18 +292,21 @@ void db_batch_free(struct db_batch *batch)
 
 void db_put(struct db_batch *batch, enum db_family family, struct bytes key, struct bytes value)
 {
+    ENTERED(batch->db);
     rocksdb_writebatch_put_cf(batch->rocks, batch->db->families[family], text(key), key.size,
                               text(value), value.size);
 }
 
 void db_delete(struct db_batch *batch, enum db_family family, struct bytes key)
 {
+    ENTERED(batch->db);
     rocksdb_writebatch_delete_cf(batch->rocks, batch->db->families[family], text(key), key.size);
 }
 
 void db_delete_range(struct db_batch *batch, enum db_family family, struct bytes from,
                      struct bytes to)
 {
+    ENTERED(batch->db);
     rocksdb_writebatch_delete_range_cf(batch->rocks, batch->db->families[family], text(from),
                                        from.size, text(to), to.size);
 }
@@ -321,12 +318,27 @@ size_t db_batch_size(const struct db_batch *batch)
     return size;
 }
 
+static int write_once(struct db_batch *batch)
+{
+    struct db *db = batch->db;
+    size_t size = db_batch_size(batch);
+    TRY(db_prepare_write(db, size));
+    ENTERED(db);
+    TRY(db_refusal(db));
+    char *message = NULL;
+    rocksdb_write(db->rocks, db->logged, batch->rocks, &message);
+    room_note_logged(db->room, size);
+    return db_write_outcome(db, message);
+}
+
+/* If the disk has filled since the last look at it, the second try has the reserve. */
 int db_write(struct db_batch *batch)
 {
-    char *message = NULL;
-    rocksdb_write(batch->db->rocks, batch->db->logged, batch->rocks, &message);
+    int result = write_once(batch);
+    if (result == -ENOSPC)
+        result = write_once(batch);
     rocksdb_writebatch_clear(batch->rocks);
-    return outcome(message);
+    return result;
 }
 
 /* The iterator points at the bounds inside its options, so it follows when they are set again. */
@@ -354,6 +366,7 @@ struct db_cursor *db_cursor_new(struct db *db, const struct db_snapshot *snapsho
                                 enum db_family family, struct bytes prefix)
 {
     struct db_cursor *cursor = g_new(struct db_cursor, 1);
+    cursor->db = enter_with(db, snapshot);
     cursor->options = rocksdb_readoptions_create();
     if (snapshot)
         rocksdb_readoptions_set_snapshot(cursor->options, snapshot->rocks);
@@ -366,6 +379,7 @@ void db_cursor_free(struct db_cursor *cursor)
 {
     rocksdb_iter_destroy(cursor->rocks);
     rocksdb_readoptions_destroy(cursor->options);
+    db_leave(&cursor->db);
     g_free(cursor);
 }
 
@@ -411,7 +425,7 @@ int db_cursor_error(const struct db_cursor *cursor)
 {
     char *message = NULL;
     rocksdb_iter_get_error(cursor->rocks, &message);
-    return outcome(message);
+    return db_outcome(message);
 }
 
 int db_table_new(struct db *db, enum db_family family, struct db_table **out)
@@ -425,7 +439,7 @@ int db_table_new(struct db *db, enum db_family family, struct db_table **out)
 
     char *message = NULL;
     rocksdb_sstfilewriter_open(table->rocks, table->path, &message);
-    TRY(outcome(message));
+    TRY(db_outcome(message));
     *out = g_steal_pointer(&table);
     return 0;
 }
@@ -440,10 +454,11 @@ void db_table_free(struct db_table *table)
 
 int db_table_put(struct db_table *table, struct bytes key, struct bytes value)
 {
+    TRY(room_take(table->db->room, key.size + value.size));
     char *message = NULL;
     rocksdb_sstfilewriter_put(table->rocks, text(key), key.size, text(value), value.size, &message);
     table->empty = false;
-    return outcome(message);
+    return db_outcome(message);
 }
 
 int db_table_load(struct db_table *table)
@@ -453,13 +468,16 @@ int db_table_load(struct db_table *table)
     expect_delay();
     char *message = NULL;
     rocksdb_sstfilewriter_finish(table->rocks, &message);
-    TRY(outcome(message));
+    TRY(db_outcome(message));
 
+    TRY(db_prepare_write(table->db, 0));
+    ENTERED(table->db);
+    TRY(db_refusal(table->db));
     rocksdb_ingestexternalfileoptions_t *options = rocksdb_ingestexternalfileoptions_create();
     rocksdb_ingestexternalfileoptions_set_move_files(options, true);
     const char *path = table->path;
     rocksdb_ingest_external_file_cf(table->db->rocks, table->db->families[table->family], &path, 1,
                                     options, &message);
     rocksdb_ingestexternalfileoptions_destroy(options);
-    return outcome(message);
+    return db_write_outcome(table->db, message);
 }

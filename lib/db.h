@@ -5,12 +5,17 @@
  * 2. A batch that was written survives the death of the process. After db_sync() it also survives
  *    power loss, and so does every batch before it.
  * 3. A db may be used from any thread; a batch, a cursor or a table from one at a time.
+ * 4. After a write has failed, reads go on and writes are refused: for a full disk until there is
+ *    room, and otherwise until the database is opened again. Writing resumes only at a moment with
+ *    no cursor or snapshot, so do not keep one while idle.
  *
  * A missing key is -ENOENT, a full disk -ENOSPC, and damage or any other failure -EIO.
  */
 #pragma once
 
 #include "lib/base.h"
+
+#include <sys/statvfs.h>
 
 enum db_family {
     DB_TREE,    /* the live tree, and the store's own settings */
@@ -36,6 +41,22 @@ DEFINE_AUTO(db, db_close)
 
 const char *db_path(const struct db *db);
 int db_sync(struct db *db);
+
+/*
+ * Asks before new work that will add `size` bytes. It says -ENOSPC while writes, which finish the
+ * work that was admitted, still succeed. lib/room.h has the rules.
+ */
+int db_admit(struct db *db, uint64_t size);
+
+/* The disk as db_admit() sees it, once `owed` more bytes are written. */
+int db_room(struct db *db, uint64_t owed, struct statvfs *out);
+
+/* Call now and then while writing, so that the reserve keeps up with the database. */
+void db_tend_reserve(struct db *db);
+
+/* Between these, writes may use up the disk and the reserve. */
+int db_begin_freeing(struct db *db);
+void db_end_freeing(struct db *db);
 
 /* Moves what a family holds in memory into a table file, and waits for that. */
 int db_flush(struct db *db, enum db_family family);

@@ -148,12 +148,12 @@ static int settle(struct draft *draft)
 }
 
 /* Waits for memory that is on its way out. If that is too little, gives the draft with the most. */
-static struct draft *find_hoarder(struct objects *objects)
+static struct draft *find_hoarder(struct objects *objects, size_t limit)
 {
     LOCKED(&objects->lock);
-    while (objects->unsaved > UNSAVED_MAX && objects->jobs > 0)
+    while (objects->unsaved > limit && objects->jobs > 0)
         pthread_cond_wait(&objects->job_ended, &objects->lock);
-    if (objects->unsaved <= UNSAVED_MAX)
+    if (objects->unsaved <= limit)
         return NULL;
 
     struct draft *hoarder = objects->drafts.head->data;
@@ -164,18 +164,34 @@ static struct draft *find_hoarder(struct objects *objects)
     return hoarder;
 }
 
-/* Comes before each change, with no draft locked. */
-static int make_room(struct objects *objects)
+static int settle_down_to(struct objects *objects, size_t limit)
 {
-    while (objects->unsaved > UNSAVED_MAX) {
+    while (objects->unsaved > limit) {
         expect_delay();
-        AUTO(draft) hoarder = find_hoarder(objects);
+        AUTO(draft) hoarder = find_hoarder(objects, limit);
         if (hoarder) {
             HELD draft = lock_to_change(hoarder);
             TRY(settle(draft));
         }
     }
     return 0;
+}
+
+/* Comes before each change, with no draft locked. */
+static int make_room(struct objects *objects)
+{
+    return settle_down_to(objects, UNSAVED_MAX);
+}
+
+/* Memory is only a bound on the disk that it will take, so it is stored before a refusal. */
+static int admit(struct objects *objects, size_t size)
+{
+    int result = objects_admit(objects, size);
+    if (result != -ENOSPC || objects->unsaved <= QUICK_SIZE)
+        return result;
+    TRY(db_admit(objects->db, size));
+    TRY(settle_down_to(objects, QUICK_SIZE));
+    return objects_admit(objects, size);
 }
 
 static bool fits(uint64_t offset, uint64_t size)
@@ -210,6 +226,7 @@ int draft_write(struct draft *draft, uint64_t offset, struct bytes data)
 {
     if (!fits(offset, data.size))
         return -EFBIG;
+    TRY(admit(draft->objects, data.size));
     int error = 0;
     for (size_t done = 0, size; done < data.size; done += size) {
         /* Once begun, a write is finished, with room or without. */
@@ -270,6 +287,7 @@ static int claim(struct objects *objects, struct ref root)
 int64_t draft_copy(struct draft *to, uint64_t to_offset, struct draft *from, uint64_t from_offset,
                    uint64_t size)
 {
+    TRY(admit(to->objects, 0));
     TRY(make_room(to->objects));
     AUTO(draft) source = NULL;
     TRY(freeze(from, &source));

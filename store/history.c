@@ -16,8 +16,9 @@ static int take_snapshot(struct history *history, int64_t until)
     store->totals.settled = history->until;
 
     /* Recovery must not keep a promise at a time that this look shows without it. */
-    int kept = promises_earliest(store) <= history->until ? store_keep_settled(store) : 0;
-    return kept == -ENOSPC ? 0 : kept;
+    if (promises_earliest(store) <= history->until && store_keep_settled(store) != 0)
+        failure_clear(); /* but reading goes on when writing cannot */
+    return 0;
 }
 
 int history_open(struct store *store, int64_t until, struct history **out)

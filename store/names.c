@@ -125,6 +125,7 @@ int tree_create(struct store *store, const struct act *act, uint64_t dir, const 
     TRY(open_directory(change, dir, &directory));
     TRY(open_slot(change, &directory, name, &slot));
     TRY(clear_slot(change, &slot, flags));
+    TRY(objects_admit(store->objects, 0));
 
     inode->id = ++change->totals.last_inode;
     inode->serial = flags & TREE_UNSAVED ? 0 : ++change->totals.last_serial;
@@ -155,6 +156,7 @@ int tree_link(struct store *store, const struct act *act, uint64_t id, uint64_t 
     if (slot.taken && slot.inode.id == id && flags & TREE_REPLACE)
         return 0;
     TRY(clear_slot(change, &slot, flags));
+    TRY(objects_admit(store->objects, 0));
 
     out->links++;
     fill_slot(change, &slot, out, false);

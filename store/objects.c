@@ -59,6 +59,16 @@ void objects_close(struct objects *objects)
     g_free(objects);
 }
 
+size_t objects_unsaved(struct objects *objects)
+{
+    return objects->unsaved;
+}
+
+int objects_admit(struct objects *objects, size_t size)
+{
+    return db_admit(objects->db, objects->unsaved + size);
+}
+
 bool objects_keep(struct objects *objects, struct ref ref)
 {
     if (objects->collection == COLLECTION_NONE || ref.id == 0)

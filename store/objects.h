@@ -10,3 +10,9 @@ int objects_open(struct db *db, struct objects **out);
 /* Every draft must have been freed. */
 void objects_close(struct objects *objects);
 DEFINE_AUTO(objects, objects_close)
+
+/* About how many bytes have been written to drafts and not yet stored. */
+size_t objects_unsaved(struct objects *objects);
+
+/* Whether the disk has room for `size` new bytes beside those: 0, or why not. */
+int objects_admit(struct objects *objects, size_t size);

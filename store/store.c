@@ -86,11 +86,13 @@ static int wind_down(struct store *store)
 {
     g_clear_pointer(&store->upkeep, upkeep_stop);
     TRY(store_sync(store));
-    TRY(upkeep_fold(store, 0));
-    {
+    int result = upkeep_fold(store, 0);
+    if (result == 0) {
         LOCKED(&store->lock);
-        TRY(store_keep_settled(store));
+        result = store_keep_settled(store);
     }
+    /* Every save is on disk by now, so a full disk only leaves work for the next time. */
+    TRY(result == -ENOSPC ? 0 : result);
     return store_sync(store);
 }
 
@@ -160,7 +162,17 @@ int store_sync(struct store *store)
 
 int store_room(struct store *store, struct statvfs *out)
 {
-    return fstatvfs(store->directory, out) == 0 ? 0 : fail_errno("cannot examine %s", store->path);
+    return db_room(store->db, objects_unsaved(store->objects), out);
+}
+
+int store_begin_freeing(struct store *store)
+{
+    return db_begin_freeing(store->db);
+}
+
+void store_end_freeing(struct store *store)
+{
+    db_end_freeing(store->db);
 }
 
 void store_summarize(struct store *store, struct store_summary *out)

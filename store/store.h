@@ -42,6 +42,14 @@ int store_sync(struct store *store);
 /* The room on the store's disk, as its users should see it. */
 int store_room(struct store *store, struct statvfs *out);
 
+/*
+ * Brackets work that frees room, such as pruning: in between, it may use the margin and the reserve
+ * that a full disk denies to all else. Begin with no lock, cursor or snapshot held; end only if
+ * that succeeded. The room is small, so give each part back, by compacting it, before the next.
+ */
+int store_begin_freeing(struct store *store);
+void store_end_freeing(struct store *store);
+
 /* Builds the index anew from the stored entries. Saves wait meanwhile; readers do not. */
 int store_reindex(struct store *store, unsigned jobs, const struct progress *progress);
 

@@ -16,13 +16,14 @@ struct upkeep {
     struct chore *syncer, *folder;
 };
 
-static int64_t sync_log(void *store)
+static int64_t sync_log(void *context)
 {
+    struct store *store = context;
     int result = store_sync(store);
-    if (result == 0)
-        return TIME_NEVER;
-    log_line(LOG_ERR, "cannot sync the store: %s", failure(result));
-    return SYNC_DELAY;
+    if (result != 0)
+        log_line(LOG_ERR, "cannot sync the store: %s", failure(result));
+    db_tend_reserve(store->db);
+    return TIME_NEVER;
 }
 
 /* Finds an instant before which no endpoint can still arrive, and makes sure of it. Needs the lock.
@@ -97,6 +98,7 @@ static int read_intervals(void *store, interval_visitor *visit, void *context)
 
 int store_reindex(struct store *store, unsigned jobs, const struct progress *progress)
 {
+    TRY(objects_admit(store->objects, 0));
     LOCKED(&store->folding);
     LOCKED(&store->lock);
     int64_t horizon;

@@ -101,3 +101,4 @@ TESTS += tests/collector_test
 tests_collector_test_SOURCES = tests/collector_test.c tests/content_fixture.c tests/content_fixture.h
 tests_collector_test_LDADD = $(STORE_LIBS)
 TESTS += tests/tag.test
+TESTS += tests/full_disk.test

@@ -1,0 +1,249 @@
+/*
+ * Keeping RocksDB from a write that would fail, and going on after one that did.
+ *
+ * 1. After a failed write or sync RocksDB is not asked for another: its log is in an unknown state,
+ *    and it may abort. Reads go on.
+ * 2. If the cause was a full disk, the database is closed and opened again once there is room, just
+ *    as after a crash. RocksDB's own resuming is not relied on: it keeps a torn log when it has
+ *    nothing to flush. Any other cause stands until the next db_open().
+ * 3. Reopening waits briefly for a moment with no cursor, snapshot or call, and else is put off.
+ */
+#include "lib/db_private.h"
+#include "lib/log.h"
+#include "lib/room.h"
+
+static const uint64_t LONG_LOG = 1 << 20;
+static const int64_t DRAIN_PATIENCE = SECOND / 5;
+static const int64_t REOPEN_PAUSE = SECOND;
+
+int db_outcome(char *message)
+{
+    if (!message)
+        return 0;
+    bool full = strstr(message, strerror(ENOSPC)) || strstr(message, strerror(EDQUOT));
+    int error = fail(full ? -ENOSPC : -EIO, "%s", message);
+    rocksdb_free(message);
+    return error;
+}
+
+static int stop(struct db *db, int error)
+{
+    int running = 0;
+    if (error && atomic_compare_exchange_strong(&db->stopped, &running, error))
+        log_line(LOG_ERR, "saves are refused until %s: %s",
+                 error == -ENOSPC ? "there is room" : "the next mount", failure(error));
+    return error;
+}
+
+int db_write_outcome(struct db *db, char *message)
+{
+    return stop(db, db_outcome(message));
+}
+
+int db_refusal(struct db *db)
+{
+    int error = db->stopped;
+    if (error == -ENOSPC)
+        return fail(error, "the disk that holds %s is full; free some room on it", db->path);
+    return error
+               ? fail(error, "a write to %s has failed; check its disk, and mount again", db->path)
+               : 0;
+}
+
+struct db *db_enter(struct db *db)
+{
+    for (db->users++; db->shut; db->users++) {
+        db->users--;
+        LOCKED(&db->reopening);
+    }
+    return db;
+}
+
+void db_leave(struct db *const *db)
+{
+    (*db)->users--;
+}
+
+static int open_to_write(struct db *db, const char *const *names, enum room_level level,
+                         rocksdb_column_family_handle_t **handles)
+{
+    /* RocksDB never syncs a log that it inherits, so one that is to stay is synced here. */
+    bool keep_logs = level == ROOM_SCANT;
+    if (keep_logs)
+        TRY(room_sync_logs(db->room));
+    rocksdb_options_t *options = rocksdb_options_create();
+    char *message = NULL;
+    rocksdb_get_options_from_string(
+        db->options[0], keep_logs ? "avoid_flush_during_recovery=true" : "", options, &message);
+    if (!message)
+        db->rocks = rocksdb_open_column_families(options, db->path, DB_FAMILIES, names,
+                                                 (const rocksdb_options_t *const *)db->options,
+                                                 handles, &message);
+    rocksdb_options_destroy(options);
+    return db_outcome(message);
+}
+
+static int open_somehow(struct db *db, const char *const *names,
+                        rocksdb_column_family_handle_t **handles)
+{
+    if (room_level(db->room) <= ROOM_SCANT)
+        room_give_up_reserve(db->room);
+    enum room_level level = room_level(db->room);
+    int result = level == ROOM_NONE ? -ENOSPC : open_to_write(db, names, level, handles);
+    db->stopped = result;
+    if (result != -ENOSPC)
+        return result;
+
+    char *message = NULL;
+    db->rocks = rocksdb_open_for_read_only_column_families(
+        db->options[0], db->path, DB_FAMILIES, names, (const rocksdb_options_t *const *)db->options,
+        handles, false, &message);
+    return db_outcome(message) == 0 ? 0 : db_refusal(db);
+}
+
+int db_start(struct db *db)
+{
+    const char *names[DB_FAMILIES];
+    rocksdb_column_family_handle_t *handles[DB_FAMILIES] = {0};
+    for (enum db_family family = 0; family < DB_FAMILIES; family++)
+        names[family] = db_family_name(family);
+    TRY(open_somehow(db, names, handles));
+    for (enum db_family family = 0; family < DB_FAMILIES; family++)
+        g_ptr_array_add(db->handles, db->families[family] = handles[family]);
+    return 0;
+}
+
+void db_finish(struct db *db)
+{
+    g_ptr_array_set_size(db->handles, 0);
+    g_clear_pointer(&db->rocks, rocksdb_close);
+}
+
+static bool drain(struct db *db)
+{
+    int64_t deadline = clock_steady() + DRAIN_PATIENCE;
+    while (db->users > 0 && clock_steady() < deadline)
+        g_usleep(1000);
+    return db->users == 0;
+}
+
+/* Callers remember what they wrote, so they cannot go on with a database that has forgotten it. */
+static void reopen(struct db *db)
+{
+    uint64_t written = rocksdb_get_latest_sequence_number(db->rocks);
+    db_finish(db);
+    int result = db_start(db);
+    if (result != 0)
+        g_error("cannot open %s again: %s", db->path, failure(result));
+    if (rocksdb_get_latest_sequence_number(db->rocks) < written)
+        g_error("the disk that holds %s has dropped writes; mount again", db->path);
+    room_tend(db->room);
+}
+
+static int resume(struct db *db)
+{
+    if (db->stopped != -ENOSPC)
+        return db_refusal(db);
+    expect_delay();
+    LOCKED(&db->reopening);
+    bool has_room = room_admit(db->room, 0) == 0;
+    if (db->stopped == -ENOSPC && (has_room > db->had_room || clock_steady() >= db->next_attempt)) {
+        db->had_room = has_room;
+        room_give_up_reserve(db->room);
+        if (room_level(db->room) == ROOM_NONE)
+            return db_refusal(db);
+        db->shut = true;
+        if (drain(db))
+            reopen(db);
+        db->shut = false;
+        db->next_attempt = db->stopped ? clock_steady() + REOPEN_PAUSE : 0;
+    }
+    return db_refusal(db);
+}
+
+static int flush_log(struct db *db)
+{
+    for (enum db_family family = 0; family < DB_FAMILIES; family++)
+        TRY(db_flush(db, family));
+    return 0;
+}
+
+void db_tidy(struct db *db)
+{
+    if (room_logged(db->room) >= LONG_LOG && room_level(db->room) >= ROOM_SHORT &&
+        flush_log(db) != 0)
+        failure_clear(); /* then the log stays */
+    db_tend_reserve(db);
+}
+
+/* Swaps the log for tables, which are smaller, while there is still room for both. */
+static int shed_log(struct db *db)
+{
+    if (room_level(db->room) != ROOM_SHORT || pthread_mutex_trylock(&db->shedding) != 0)
+        return 0;
+    int result = flush_log(db);
+    room_tend(db->room);
+    pthread_mutex_unlock(&db->shedding);
+    return result;
+}
+
+int db_prepare_write(struct db *db, size_t size)
+{
+    TRY(room_take(db->room, size));
+    TRY(resume(db));
+    return shed_log(db);
+}
+
+int db_admit(struct db *db, uint64_t size)
+{
+    if (db->stopped != -EIO && room_admit(db->room, size) != 0) {
+        TRY(shed_log(db));
+        TRY(room_admit(db->room, size));
+    }
+    return resume(db);
+}
+
+int db_room(struct db *db, uint64_t owed, struct statvfs *out)
+{
+    return room_describe(db->room, owed, out);
+}
+
+void db_tend_reserve(struct db *db)
+{
+    if (!db->stopped)
+        room_tend(db->room);
+}
+
+int db_begin_freeing(struct db *db)
+{
+    room_begin_freeing(db->room);
+    int result = db_prepare_write(db, 0);
+    if (result != 0)
+        room_end_freeing(db->room);
+    return result;
+}
+
+void db_end_freeing(struct db *db)
+{
+    room_end_freeing(db->room);
+}
+
+/* A sync that follows a failed one may succeed with the data gone, so it proves nothing. */
+int db_sync(struct db *db)
+{
+    expect_delay();
+    LOCKED(&db->syncing);
+    ENTERED(db);
+    if (db->stopped) {
+        TRY(room_sync_logs(db->room));
+        return db->stopped == -ENOSPC ? 0 : db_refusal(db);
+    }
+    char *message = NULL;
+    rocksdb_flush_wal(db->rocks, true, &message);
+    int result = db_outcome(message);
+    if (result != 0) {
+        stop(db, result);
+        db->stopped = -EIO;
+    }
+    return result;
+}

@@ -1,0 +1,62 @@
+/* A database's insides, for the files lib/db*.c alone. */
+#pragma once
+
+#include "lib/db.h"
+
+#include <rocksdb/c.h>
+#include <stdatomic.h>
+
+struct room;
+
+struct db {
+    char *path;
+    rocksdb_cache_t *cache;
+    rocksdb_options_t *options[DB_FAMILIES];
+    rocksdb_readoptions_t *present;
+    rocksdb_writeoptions_t *logged;
+    atomic_uint tables_made;
+    struct room *room;
+
+    /* Reopening replaces these three, so they are used only between db_enter() and db_leave(). */
+    rocksdb_t *rocks;
+    rocksdb_column_family_handle_t *_Atomic families[DB_FAMILIES];
+    GPtrArray *handles; /* those, and the ones that db_discard() replaced, which may be in use */
+    atomic_uint users;
+    atomic_bool shut; /* new users must wait for `reopening` */
+
+    atomic_int stopped;        /* 0, or the error for which nothing may be written */
+    pthread_mutex_t syncing;   /* held while the log is synced */
+    pthread_mutex_t shedding;  /* held while the log is flushed to save room */
+    pthread_mutex_t reopening; /* guards the rest */
+    int64_t next_attempt;      /* to reopen, on the steady clock */
+    bool had_room;             /* at the last attempt */
+};
+
+const char *db_family_name(enum db_family family);
+
+/* Turns RocksDB's message, which this frees, into our kind of error. */
+int db_outcome(char *message);
+
+/* The same for a call that writes. If it failed, nothing more is written. Call before leaving. */
+int db_write_outcome(struct db *db, char *message);
+
+/* `stopped`, with a message. */
+int db_refusal(struct db *db);
+
+struct db *db_enter(struct db *db);
+void db_leave(struct db *const *db);
+
+/* Keeps the database from being reopened until the end of the enclosing block. */
+#define ENTERED(database)                                                                          \
+    __attribute__((cleanup(db_leave), unused)) struct db *G_PASTE(entered_, __LINE__) =            \
+        db_enter(database)
+
+/* Opens RocksDB in the best way that the disk has room for, which may be for reading only. */
+int db_start(struct db *db);
+void db_finish(struct db *db);
+
+/* Flushes a long log, which would cost the next opening time, and the reserve as much room. */
+void db_tidy(struct db *db);
+
+/* Comes before `size` bytes are written, and outside ENTERED(). */
+int db_prepare_write(struct db *db, size_t size);
