@@ -87,6 +87,8 @@ enum {
     QUERY_THROUGHOUT = 1 << 3,
     QUERY_DELETED = 1 << 4,
     QUERY_COMPLETE = 1 << 5,
+    QUERY_AT_FIRST = 1 << 6, /* live at its first instant */
+    QUERY_AT_LAST = 1 << 7,
 };
 
 /* What a query takes of each of its paths. */

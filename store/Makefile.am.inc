@@ -38,3 +38,4 @@ libstore_a_SOURCES += store/content_check.c store/content_check.h
 libstore_a_SOURCES += store/deltas.c store/deltas.h
 libstore_a_SOURCES += store/marks.c store/marks.h
 libstore_a_SOURCES += store/tags.c store/tags.h
+libstore_a_SOURCES += store/compare.c store/compare.h

@@ -8,7 +8,9 @@
 #include <fnmatch.h>
 
 enum {
-    BY_ENDING = QUERY_ENDED | QUERY_DELETED
+    BY_ENDING = QUERY_ENDED | QUERY_DELETED,
+    AT_FIRST = QUERY_AT_FIRST | QUERY_THROUGHOUT,
+    AT_LAST = QUERY_AT_LAST | QUERY_THROUGHOUT,
 };
 
 struct sieve {
@@ -34,7 +36,9 @@ static bool fits_window(const struct sieve *sieve, const struct version *version
         return false;
     if (conditions & QUERY_WITHIN && (begin < window.first || end - 1 > window.last))
         return false;
-    return !(conditions & QUERY_THROUGHOUT) || (begin <= window.first && end > window.last);
+    if (conditions & AT_FIRST && (begin > window.first || end <= window.first))
+        return false;
+    return !(conditions & AT_LAST) || (begin <= window.last && end > window.last);
 }
 
 static bool fits_state(const struct sieve *sieve, const struct version *version)
@@ -116,6 +120,10 @@ static void count_gap(const struct sieve *sieve, const struct candidate *gap)
     const struct version *version = &gap->version;
     struct window window = sieve->window;
     window.first -= sieve->query->conditions & BY_ENDING && window.first != TIME_DAWN;
+    if (sieve->query->conditions & QUERY_AT_FIRST)
+        window.first = window.last = sieve->window.first;
+    if (sieve->query->conditions & QUERY_AT_LAST)
+        window.first = window.last;
     if (window_meets(window, version->begin, version->end))
         sieve->history->gaps +=
             of_directory ? !is_excluded(sieve, version->path, true) : fits_path(sieve, version);
@@ -163,6 +171,36 @@ static struct search plan_search(struct sieve *sieve)
     return search;
 }
 
+static int spend(void *context, struct candidate *candidate G_GNUC_UNUSED)
+{
+    uint64_t *budget = context;
+    return (*budget)-- ? 0 : VISIT_STOP;
+}
+
+/* Where a window has more changes than the tree has files, it is quicker to read the tree. */
+static int search_path(const struct sieve *sieve, const struct search *search)
+{
+    uint32_t conditions = sieve->query->conditions;
+    if (search->seek == SEEK_LIVE || !(conditions & (QUERY_AT_FIRST | QUERY_AT_LAST)))
+        return search_run(search);
+
+    struct search instant = *search;
+    instant.seek = SEEK_LIVE;
+    instant.window.first = instant.window.last =
+        conditions & QUERY_AT_FIRST ? sieve->window.first : sieve->window.last;
+
+    struct index_reader *index;
+    uint64_t budget;
+    TRY(history_index(sieve->history, &index));
+    TRY(index_estimate(index, INDEX_ALL, search->window, &budget));
+    budget /= 4; /* half are of the other kind, and the tree would be read twice */
+    struct search trial = instant;
+    trial.visit = spend;
+    trial.context = &budget;
+    int larger = search_run(&trial);
+    return larger < 0 ? larger : search_run(larger ? search : &instant);
+}
+
 /* Whether searching other paths of the set finds all that this one would. */
 static bool is_covered(GHashTable *paths, const char *path, enum query_depth depth)
 {
@@ -176,11 +214,12 @@ static bool is_covered(GHashTable *paths, const char *path, enum query_depth dep
     return false;
 }
 
-static int search_paths(struct search *search, char **list)
+static int search_paths(const struct sieve *sieve, struct search *search)
 {
+    char **list = sieve->query->paths;
     search->path = "";
     if (!list || !*list)
-        return search_run(search);
+        return search_path(sieve, search);
 
     g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
     for (char **path = list; *path; path++)
@@ -188,7 +227,7 @@ static int search_paths(struct search *search, char **list)
     for (char **path = list; *path; path++) {
         search->path = *path;
         if (g_hash_table_lookup(paths, *path) == path && !is_covered(paths, *path, search->depth))
-            TRY(search_run(search));
+            TRY(search_path(sieve, search));
     }
     return 0;
 }
@@ -210,5 +249,5 @@ int query_visit(struct history *history, const struct query *query, version_visi
     if (sieve.window.first > sieve.window.last)
         return 0;
     struct search search = plan_search(&sieve);
-    return search_paths(&search, query->paths);
+    return search_paths(&sieve, &search);
 }
