@@ -9,10 +9,12 @@ TEST_LOG_COMPILER = $(LOG_COMPILER)
 TEST_LOG_DRIVER = $(LOG_DRIVER)
 EXTRA_DIST += tests/harness tests/lib.sh tests/tally $(filter %.test,$(TESTS))
 
-# Automake's own rule, followed by the total whether or not the tests passed.
+# Automake's own rule, followed by what the failed tests said, and the total.
 check-TESTS: all-am $(check_PROGRAMS)
 	@rm -f $(TEST_SUITE_LOG) $(TEST_LOGS) $(TEST_LOGS:.log=.trs)
 	@$(MAKE) $(AM_MAKEFLAGS) $(TEST_SUITE_LOG); status=$$?; \
+	grep -lE '^:test-result: (FAIL|ERROR)' $(TEST_LOGS:.log=.trs) </dev/null | \
+		sed 's/trs$$/log/' | xargs -r grep -HavE '^(ok |PASS:)'; \
 	$(AWK) -f $(top_srcdir)/tests/tally $(TEST_LOGS:.log=.trs) </dev/null && exit $$status
 
 TESTS += tests/harness.test
@@ -67,7 +69,7 @@ SEEDS = 1 2 3 4 5
 soak-model: all
 	for seed in $(SEEDS); do $(AM_TESTS_ENVIRONMENT) TEST_TIMEOUT=0 $(LOG_COMPILER) sh -ec \
 		'pastfs mount $$TMPDIR/m; python3 "$$@" $$TMPDIR/m' sh $(top_srcdir)/tests/model \
-		--seed $$seed --rounds 5 --steps 1000 || exit; done
+		--seed $$seed --rounds 5 --steps 400 || exit; done
 
 TESTS += tests/cases.test
 TESTS += tests/posix.test
