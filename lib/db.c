@@ -221,7 +221,8 @@ int db_discard(struct db *db, enum db_family family)
     rocksdb_column_family_handle_t *handle = rocksdb_create_column_family(
         db->rocks, db->options[family], FAMILIES[family].name, &message);
     TRY(db_write_outcome(db, message));
-    g_ptr_array_add(db->handles, db->families[family] = handle);
+    db->families[family] = handle;
+    g_ptr_array_add(db->handles, handle);
     return 0;
 }
 

@@ -108,8 +108,10 @@ int db_start(struct db *db)
     for (enum db_family family = 0; family < DB_FAMILIES; family++)
         names[family] = db_family_name(family);
     TRY(open_somehow(db, names, handles));
-    for (enum db_family family = 0; family < DB_FAMILIES; family++)
-        g_ptr_array_add(db->handles, db->families[family] = handles[family]);
+    for (enum db_family family = 0; family < DB_FAMILIES; family++) {
+        db->families[family] = handles[family];
+        g_ptr_array_add(db->handles, handles[family]);
+    }
     return 0;
 }
 

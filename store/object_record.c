@@ -3,7 +3,6 @@
 #include "store/draft.h"
 
 #include <blake2.h>
-#include <inttypes.h>
 #include <zstd.h>
 
 enum {
@@ -93,11 +92,6 @@ int digest_check(uint64_t id, const struct digest *digest, struct bytes bytes)
 struct bytes digest_key(const struct digest *digest)
 {
     return bytes_of(digest->bytes, DIGEST_KEY_SIZE);
-}
-
-int object_damaged(uint64_t id, const char *how)
-{
-    return fail(-EIO, "object %" PRIu64 " %s", id, how);
 }
 
 /* Returns false unless the frame is smaller than the bytes. */

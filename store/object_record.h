@@ -8,6 +8,8 @@
 
 #include "lib/codec.h"
 
+#include <inttypes.h>
+
 enum {
     DIGEST_SIZE = 32,
     OBJECT_SIZE_MAX = 256 << 10,
@@ -86,8 +88,11 @@ int digest_check(uint64_t id, const struct digest *digest, struct bytes bytes);
 /* The key in the hashes family, which is a part of `digest`. */
 struct bytes digest_key(const struct digest *digest);
 
-/* Raises -EIO with a message. */
-int object_damaged(uint64_t id, const char *how);
+static inline int object_damaged(uint64_t id, const char *how)
+{
+    fail(-EIO, "object %" PRIu64 " %s", id, how);
+    return -EIO;
+}
 
 /*
  * Encodes an object as `record->kind`, or as plain if compression is no gain, into `buffer` of

@@ -87,8 +87,9 @@ static int read_record(struct objects *objects, const struct db_snapshot *snapsh
 {
     struct object_key key = object_key(id);
     int error = db_get(objects->db, snapshot, DB_OBJECTS, KEY_BYTES(key), value);
-    if (error)
-        return error == -ENOENT ? object_damaged(id, "is missing") : error;
+    if (error == -ENOENT)
+        return object_damaged(id, "is missing");
+    TRY(error);
     return record_parse(id, db_value_bytes(*value), out);
 }
 
@@ -137,7 +138,7 @@ static int decode_chain(const struct chain *chain, uint64_t id, unsigned depth, 
         return (*out)->data ? 0 : object_damaged(id, "cannot be the base of a delta");
 
     AUTO(db_value) value = NULL;
-    struct record record;
+    struct record record = {0};
     TRY(read_record(chain->objects, chain->snapshot, id, &value, &record));
     if (record.kind == RECORD_LIST || depth > CHAIN_MAX)
         return object_damaged(id, "cannot be the base of a delta");

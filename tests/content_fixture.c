@@ -70,7 +70,7 @@ size_t below(size_t limit)
 
 uint8_t *random_bytes(size_t size)
 {
-    uint32_t *words = g_new(uint32_t, size / 4 + 1);
+    uint32_t *words = g_new0(uint32_t, size / 4 + 1);
     for (size_t i = 0; i <= size / 4; i++)
         words[i] = g_rand_int(dice);
     return (uint8_t *)words;
