@@ -256,8 +256,11 @@ static void measure(const struct bench *bench, unsigned from, unsigned to, size_
 {
     double times[METHODS][PLAN_RUNS];
     for (size_t run = 0; run < runs; run++)
-        for (unsigned method = from; method < to; method++)
+        for (unsigned method = from; method < to; method++) {
+            if (to - from > 1) /* or it would pay for the caches that the one before it emptied */
+                time_method(bench, method, window, &digests[method]);
             times[method][run] = time_method(bench, method, window, &digests[method]);
+        }
     for (unsigned method = from; method < to; method++) {
         qsort(times[method], runs, sizeof(double), double_compare);
         ms[method] = times[method][runs / 2];
@@ -300,11 +303,14 @@ static void print_rebuilds(const struct bench *bench)
 {
     for (unsigned jobs = 1; jobs <= 2; jobs++) {
         double start = seconds(CLOCK_MONOTONIC), busy = seconds(CLOCK_PROCESS_CPUTIME_ID);
+        double serial = cpu();
         model_rebuild(bench->model, bench->last, jobs);
+        serial = cpu() - serial;
+        busy = seconds(CLOCK_PROCESS_CPUTIME_ID) - busy;
         double taken = seconds(CLOCK_MONOTONIC) - start;
-        printf("Rebuild, %u at work: %.0f versions a second, on %.1f cores.\n", jobs,
-               bench->model->intervals->len / taken,
-               (seconds(CLOCK_PROCESS_CPUTIME_ID) - busy) / taken);
+        printf(
+            "Rebuild, %u at work: %.0f versions a second, on %.1f cores; %.0f%% of it is serial.\n",
+            jobs, bench->model->intervals->len / taken, busy / taken, 100 * serial / busy);
     }
 }
 
