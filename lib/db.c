@@ -13,7 +13,7 @@ enum {
 
 static const char DATABASE_OPTIONS[] =
     "create_missing_column_families=true;max_open_files=400;keep_log_file_num=1;"
-    "allow_fallocate=false;max_total_wal_size=134217728;db_write_buffer_size=100663296;"
+    "allow_fallocate=false;max_total_wal_size=67108864;db_write_buffer_size=100663296;"
     "max_background_jobs=3;stats_dump_period_sec=0;stats_persist_period_sec=0;"
     "max_manifest_file_size=8388608;skip_stats_update_on_db_open=true;"
     "skip_checking_sst_file_sizes_on_db_open=true;max_file_opening_threads=1;"

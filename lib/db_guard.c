@@ -12,7 +12,6 @@
 #include "lib/log.h"
 #include "lib/room.h"
 
-static const uint64_t LONG_LOG = 1 << 20;
 static const int64_t DRAIN_PATIENCE = SECOND / 5;
 static const int64_t REOPEN_PAUSE = SECOND;
 
@@ -172,7 +171,7 @@ static int flush_log(struct db *db)
 
 void db_tidy(struct db *db)
 {
-    if (room_logged(db->room) >= LONG_LOG && room_level(db->room) >= ROOM_SHORT &&
+    if (room_logged(db->room) > 0 && room_level(db->room) >= ROOM_SHORT &&
         flush_log(db) != 0)
         failure_clear(); /* then the log stays */
     db_tend_reserve(db);

@@ -55,7 +55,7 @@ void db_leave(struct db *const *db);
 int db_start(struct db *db);
 void db_finish(struct db *db);
 
-/* Flushes a long log, which would cost the next opening time, and the reserve as much room. */
+/* Flushes the log, so that a closed store is all tables and the next opening replays nothing. */
 void db_tidy(struct db *db);
 
 /* Comes before `size` bytes are written, and outside ENTERED(). */
