@@ -2,7 +2,6 @@
 #include "lib/room.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     CACHE_SIZE = 96 << 20,
@@ -66,14 +65,6 @@ struct db_cursor {
     uint8_t lower[PREFIX_MAX], upper[PREFIX_MAX];
 };
 
-struct db_table {
-    struct db *db;
-    enum db_family family;
-    char *path;
-    rocksdb_sstfilewriter_t *rocks;
-    bool empty;
-};
-
 const char *db_family_name(enum db_family family)
 {
     return FAMILIES[family].name;
@@ -121,21 +112,6 @@ static int make_options(struct db *db, enum db_family family, bool create)
     return db_outcome(message);
 }
 
-static char *table_path(const struct db *db, unsigned number)
-{
-    return g_strdup_printf("%s/table-%u.unloaded", db->path, number);
-}
-
-static void remove_unloaded_tables(const struct db *db)
-{
-    g_autoptr(GDir) directory = g_dir_open(db->path, 0, NULL);
-    for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        g_autofree char *path = g_build_filename(db->path, name, NULL);
-        if (g_str_has_suffix(name, ".unloaded"))
-            unlink(path);
-    }
-}
-
 int db_open(const char *path, bool create, struct db **out)
 {
     AUTO(db) db = g_new0(struct db, 1);
@@ -147,6 +123,7 @@ int db_open(const char *path, bool create, struct db **out)
     db->handles =
         g_ptr_array_new_with_free_func((GDestroyNotify)rocksdb_column_family_handle_destroy);
 
+    pthread_mutex_init(&db->loading, NULL);
     pthread_mutex_init(&db->syncing, NULL);
     pthread_mutex_init(&db->shedding, NULL);
     pthread_mutex_init(&db->reopening, NULL);
@@ -155,7 +132,7 @@ int db_open(const char *path, bool create, struct db **out)
 
     if (create && mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
         return fail_errno("cannot create %s", path);
-    remove_unloaded_tables(db);
+    db_remove_unloaded_tables(db);
     TRY(room_open(path, &db->room));
     TRY(db_start(db));
     db_tend_reserve(db);
@@ -427,58 +404,4 @@ int db_cursor_error(const struct db_cursor *cursor)
     char *message = NULL;
     rocksdb_iter_get_error(cursor->rocks, &message);
     return db_outcome(message);
-}
-
-int db_table_new(struct db *db, enum db_family family, struct db_table **out)
-{
-    rocksdb_envoptions_t *environment = rocksdb_envoptions_create();
-    AUTO(db_table) table = g_new(struct db_table, 1);
-    *table =
-        (struct db_table){db, family, table_path(db, db->tables_made++),
-                          rocksdb_sstfilewriter_create(environment, db->options[family]), true};
-    rocksdb_envoptions_destroy(environment);
-
-    char *message = NULL;
-    rocksdb_sstfilewriter_open(table->rocks, table->path, &message);
-    TRY(db_outcome(message));
-    *out = g_steal_pointer(&table);
-    return 0;
-}
-
-void db_table_free(struct db_table *table)
-{
-    rocksdb_sstfilewriter_destroy(table->rocks);
-    unlink(table->path);
-    g_free(table->path);
-    g_free(table);
-}
-
-int db_table_put(struct db_table *table, struct bytes key, struct bytes value)
-{
-    TRY(room_take(table->db->room, key.size + value.size));
-    char *message = NULL;
-    rocksdb_sstfilewriter_put(table->rocks, text(key), key.size, text(value), value.size, &message);
-    table->empty = false;
-    return db_outcome(message);
-}
-
-int db_table_load(struct db_table *table)
-{
-    if (table->empty)
-        return 0;
-    expect_delay();
-    char *message = NULL;
-    rocksdb_sstfilewriter_finish(table->rocks, &message);
-    TRY(db_outcome(message));
-
-    TRY(db_prepare_write(table->db, 0));
-    ENTERED(table->db);
-    TRY(db_refusal(table->db));
-    rocksdb_ingestexternalfileoptions_t *options = rocksdb_ingestexternalfileoptions_create();
-    rocksdb_ingestexternalfileoptions_set_move_files(options, true);
-    const char *path = table->path;
-    rocksdb_ingest_external_file_cf(table->db->rocks, table->db->families[table->family], &path, 1,
-                                    options, &message);
-    rocksdb_ingestexternalfileoptions_destroy(options);
-    return db_write_outcome(table->db, message);
 }

@@ -12,6 +12,8 @@
 #include "lib/log.h"
 #include "lib/room.h"
 
+#include <unistd.h>
+
 static const int64_t DRAIN_PATIENCE = SECOND / 5;
 static const int64_t REOPEN_PAUSE = SECOND;
 
@@ -27,6 +29,8 @@ int db_outcome(char *message)
 
 static int stop(struct db *db, int error)
 {
+    if (error && strstr(failure(error), "While f")) /* fsync or fdatasync */
+        db->log_is_suspect = true;
     int running = 0;
     if (error && atomic_compare_exchange_strong(&db->stopped, &running, error))
         log_line(LOG_ERR, "saves are refused until %s: %s",
@@ -97,7 +101,9 @@ static int open_somehow(struct db *db, const char *const *names,
     db->rocks = rocksdb_open_for_read_only_column_families(
         db->options[0], db->path, DB_FAMILIES, names, (const rocksdb_options_t *const *)db->options,
         handles, false, &message);
-    return db_outcome(message) == 0 ? 0 : db_refusal(db);
+    result = db_outcome(message);
+    return result != 0 && rocksdb_options_get_create_if_missing(db->options[0]) ? db_refusal(db)
+                                                                                : result;
 }
 
 int db_start(struct db *db)
@@ -106,7 +112,16 @@ int db_start(struct db *db)
     rocksdb_column_family_handle_t *handles[DB_FAMILIES] = {0};
     for (enum db_family family = 0; family < DB_FAMILIES; family++)
         names[family] = db_family_name(family);
-    TRY(open_somehow(db, names, handles));
+    int result = open_somehow(db, names, handles);
+    g_autofree char *table = NULL;
+    if (result == -EIO && db_put_back_table(db, failure(result), &table) == 0) {
+        result = open_somehow(db, names, handles);
+        if (result != 0)
+            unlink(table);
+    }
+    TRY(result);
+    if (!db->stopped)
+        db_forget_table(db);
     for (enum db_family family = 0; family < DB_FAMILIES; family++) {
         db->families[family] = handles[family];
         g_ptr_array_add(db->handles, handles[family]);
@@ -138,6 +153,7 @@ static void reopen(struct db *db)
         g_error("cannot open %s again: %s", db->path, failure(result));
     if (rocksdb_get_latest_sequence_number(db->rocks) < written)
         g_error("the disk that holds %s has dropped writes; mount again", db->path);
+    db->log_is_suspect = db->log_is_suspect && db->stopped;
     room_tend(db->room);
 }
 
@@ -151,7 +167,7 @@ static int resume(struct db *db)
     if (db->stopped == -ENOSPC && (has_room > db->had_room || clock_steady() >= db->next_attempt)) {
         db->had_room = has_room;
         room_give_up_reserve(db->room);
-        if (room_level(db->room) == ROOM_NONE)
+        if (room_level(db->room) <= (db->log_is_suspect ? ROOM_SCANT : ROOM_NONE))
             return db_refusal(db);
         db->shut = true;
         if (drain(db))
@@ -171,8 +187,7 @@ static int flush_log(struct db *db)
 
 void db_tidy(struct db *db)
 {
-    if (room_logged(db->room) > 0 && room_level(db->room) >= ROOM_SHORT &&
-        flush_log(db) != 0)
+    if (room_logged(db->room) > 0 && room_level(db->room) >= ROOM_SHORT && flush_log(db) != 0)
         failure_clear(); /* then the log stays */
     db_tend_reserve(db);
 }
@@ -233,18 +248,15 @@ void db_end_freeing(struct db *db)
 int db_sync(struct db *db)
 {
     expect_delay();
+    if (db->log_is_suspect && resume(db) != 0)
+        failure_clear();
     LOCKED(&db->syncing);
     ENTERED(db);
     if (db->stopped) {
         TRY(room_sync_logs(db->room));
-        return db->stopped == -ENOSPC ? 0 : db_refusal(db);
+        return db->stopped == -ENOSPC && !db->log_is_suspect ? 0 : db_refusal(db);
     }
     char *message = NULL;
     rocksdb_flush_wal(db->rocks, true, &message);
-    int result = db_outcome(message);
-    if (result != 0) {
-        stop(db, result);
-        db->stopped = -EIO;
-    }
-    return result;
+    return db_write_outcome(db, message);
 }

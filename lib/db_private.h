@@ -24,12 +24,14 @@ struct db {
     atomic_uint users;
     atomic_bool shut; /* new users must wait for `reopening` */
 
-    atomic_int stopped;        /* 0, or the error for which nothing may be written */
-    pthread_mutex_t syncing;   /* held while the log is synced */
-    pthread_mutex_t shedding;  /* held while the log is flushed to save room */
-    pthread_mutex_t reopening; /* guards the rest */
-    int64_t next_attempt;      /* to reopen, on the steady clock */
-    bool had_room;             /* at the last attempt */
+    atomic_int stopped;         /* 0, or the error for which nothing may be written */
+    atomic_bool log_is_suspect; /* a sync has failed, and no flush has made up for it */
+    pthread_mutex_t loading;    /* held while a table is loaded */
+    pthread_mutex_t syncing;    /* held while the log is synced */
+    pthread_mutex_t shedding;   /* held while the log is flushed to save room */
+    pthread_mutex_t reopening;  /* guards the rest */
+    int64_t next_attempt;       /* to reopen, on the steady clock */
+    bool had_room;              /* at the last attempt */
 };
 
 const char *db_family_name(enum db_family family);
@@ -54,6 +56,12 @@ void db_leave(struct db *const *db);
 /* Opens RocksDB in the best way that the disk has room for, which may be for reading only. */
 int db_start(struct db *db);
 void db_finish(struct db *db);
+
+void db_remove_unloaded_tables(const struct db *db);
+
+/* If RocksDB misses a table, puts back the one whose loading failed, and gives its path. */
+int db_put_back_table(const struct db *db, const char *complaint, char **out);
+void db_forget_table(const struct db *db);
 
 /* Flushes the log, so that a closed store is all tables and the next opening replays nothing. */
 void db_tidy(struct db *db);
