@@ -104,3 +104,4 @@ tests_collector_test_SOURCES = tests/collector_test.c tests/content_fixture.c te
 tests_collector_test_LDADD = $(STORE_LIBS)
 TESTS += tests/tag.test
 TESTS += tests/full_disk.test
+include tests/crash/Makefile.am.inc
