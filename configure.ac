@@ -17,6 +17,9 @@ PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.14])
 PKG_CHECK_MODULES([ROCKSDB], [rocksdb >= 7.8])
 PKG_CHECK_MODULES([B2], [libb2])
+AC_CHECK_LIB([b2], [blake2b_ref],
+    [AC_DEFINE([HAVE_BLAKE2B_REF], [1], [libb2 has several BLAKE2b, and exports the portable one.])],
+    [], [$B2_LIBS])
 PKG_CHECK_MODULES([ZSTD], [libzstd])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 AC_DEFINE([FUSE_USE_VERSION], [35], [The libfuse API that the daemon is written to.])

@@ -75,6 +75,12 @@ uint64_t object_key_id(struct bytes key)
     return reader_done(&in) ? id : 0;
 }
 
+/* libb2 picks its vector code, which measures half as fast as its plain C on a recent EPYC. */
+#ifdef HAVE_BLAKE2B_REF
+extern __typeof__(blake2b) blake2b_ref;
+#define blake2b blake2b_ref
+#endif
+
 struct digest digest_of(struct bytes bytes)
 {
     struct digest digest;
