@@ -14,12 +14,14 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
     BLOCK_SIZE = 32 * 1024,
     FEW_ITEMS = 16, /* up to here, insertion beats dealing into buckets */
     BUCKET_BITS_MAX = 11,
+    SCANT_ROOM = 1 << 30,
 };
 
 /* A record of the batch. */
@@ -142,8 +144,19 @@ static int spill_failed(struct sorter *sorter)
     return sorter->error;
 }
 
+static uint64_t room_in(const char *directory)
+{
+    struct statvfs disk;
+    return statvfs(directory, &disk) == 0 ? (uint64_t)disk.f_bavail * disk.f_frsize : UINT64_MAX;
+}
+
 static int spill_open(struct sorter *sorter)
 {
+    uint64_t room = room_in(sorter->directory);
+    if (room < SCANT_ROOM && room < room_in(g_get_tmp_dir())) {
+        g_free(sorter->directory);
+        sorter->directory = g_strdup(g_get_tmp_dir());
+    }
     g_autofree char *path = g_build_filename(sorter->directory, "sort-XXXXXX", NULL);
     AUTO_FD fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0 || unlink(path) != 0 || !(sorter->spill = fdopen(fd, "w")))

@@ -5,7 +5,10 @@
 
 struct sorter;
 
-/* Past `memory` bytes, records spill to a nameless file in `directory`. */
+/*
+ * Past `memory` bytes, records spill to a nameless file in `directory` or, if its disk is nearly
+ * full, in the temporary directory.
+ */
 struct sorter *sorter_new(const char *directory, size_t memory);
 void sorter_free(struct sorter *sorter);
 DEFINE_AUTO(sorter, sorter_free)
