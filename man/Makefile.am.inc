@@ -7,3 +7,4 @@ dist_man_MANS += man/pastfs-umount.8
 dist_man_MANS += man/pastfs-import.1
 dist_man_MANS += man/pastfs-times.7
 dist_man_MANS += man/pastfs-tag.1
+dist_man_MANS += man/pastfs-past.7
