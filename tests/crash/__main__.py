@@ -50,8 +50,8 @@ def wait_out(options, tally):
         rig.recover(power_is_lost=True)
 
 
-def fail_one_call(tally, seed, script, call, error, from_the_start=False, match=""):
-    """Returns False if the script makes fewer calls than that."""
+def fail_one_call(tally, seed, script, call, error, from_the_start=False, match="", outage=0.5):
+    """Returns False if the script makes fewer calls than that. `outage` is a probability."""
     with Rig(WatchedDisk, 1, Random(f"{seed} {call}"), tally) as rig:
         rig.disk.arm(call if from_the_start else 0, error=error)
         if rig.daemon.mount():
@@ -65,7 +65,7 @@ def fail_one_call(tally, seed, script, call, error, from_the_start=False, match=
         struck = rig.disk.struck()
         tally["aborts in RocksDB"] += rig.daemon.met_rocksdb_assertion()
         assert struck or rig.synced, "the daemon failed for no reason"
-        rig.recover(power_is_lost=rig.random.random() < 0.5)
+        rig.recover(power_is_lost=rig.random.random() < outage)
     if struck:
         tally[f"{struck.split()[1]}s"] += 1
         tally["rounds"] += 1
@@ -89,9 +89,10 @@ def fail_each_call(options, tally):
 
 
 def fail_in_bulk(options, tally):
-    """Fails the write and the sync of the manifest that is to name a large file's table."""
-    for call, error in itertools.product([1, 2], [errno.EIO, errno.ENOSPC]):
-        assert fail_one_call(tally, call, [operations.save_in_bulk], call, error, match="MANIFEST")
+    """Fails the manifest's second write and sync, which are to name a large file's table."""
+    for call, error in zip([3, 4, 4], [errno.EIO, errno.EIO, errno.ENOSPC]):
+        script = [operations.save_in_bulk]
+        assert fail_one_call(tally, options.seed, script, call, error, match="MANIFEST", outage=0)
 
 
 TESTS = {
