@@ -18,6 +18,7 @@ struct link {
 typedef _Atomic(struct link *) chain;
 
 struct log_copy {
+    atomic_uint holders;
     uint64_t first; /* the serial from which it was copied */
     unsigned bits;  /* of a bucket's number */
     chain all;
@@ -78,9 +79,16 @@ static int copy_event(void *context, const struct event *event)
     return 0;
 }
 
-static void copy_clear(void *data)
+static struct log_copy *copy_hold(struct log_copy *copy)
 {
-    struct log_copy *copy = data;
+    copy->holders++;
+    return copy;
+}
+
+static void copy_release(struct log_copy *copy)
+{
+    if (--copy->holders > 0)
+        return;
     for (struct link *link = copy->all, *earlier; link; link = earlier) {
         earlier = link->earlier;
         g_free(link);
@@ -88,11 +96,7 @@ static void copy_clear(void *data)
     g_free(copy->by_scope);
     g_free(copy->ends);
     g_free(copy->ended);
-}
-
-static void copy_release(struct log_copy *copy)
-{
-    g_atomic_rc_box_release_full(copy, copy_clear);
+    g_free(copy);
 }
 
 void tail_cache_empty(struct tail_cache *cache)
@@ -103,7 +107,7 @@ void tail_cache_empty(struct tail_cache *cache)
 
 static struct log_copy *copy_new(uint64_t first, uint64_t last)
 {
-    struct log_copy *copy = g_atomic_rc_box_new0(struct log_copy);
+    struct log_copy *copy = copy_hold(g_new0(struct log_copy, 1));
     copy->first = first;
     copy->bits = CLAMP(g_bit_storage(last - first), BUCKET_BITS_MIN, BUCKET_BITS_MAX);
     copy->by_scope = g_new0(chain, (size_t)1 << copy->bits);
@@ -125,11 +129,11 @@ static struct log_copy *copy_acquire(struct tail_cache *cache, uint64_t first, u
                         (cache->copy->first == first && is_outgrown(cache->copy, last))))
         g_clear_pointer(&cache->copy, copy_release);
     if (cache->copy && cache->copy->first == first)
-        return g_atomic_rc_box_acquire(cache->copy);
+        return copy_hold(cache->copy);
 
     struct log_copy *copy = copy_new(first, last);
     if (!cache->copy)
-        cache->copy = g_atomic_rc_box_acquire(copy);
+        cache->copy = copy_hold(copy);
     return copy;
 }
 
