@@ -32,6 +32,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--git", type=pathlib.Path, nargs="+", default=[], metavar="REPOSITORY",
                         help="histories to import; without them those tables stay empty")
     parser.add_argument("--directory", help="work on the disk that holds this")
+    parser.add_argument("--stores", type=pathlib.Path, metavar="DIRECTORY",
+                        help="keep the long histories here, and use those that are there")
     return parser.parse_args()
 
 
@@ -48,7 +50,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="pastfs-bench.", dir=arguments.directory) as scratch:
         setting = Setting(pathlib.Path(scratch).resolve(), arguments.runs, arguments.shrink,
                           [path.absolute() for path in arguments.git],
-                          [count // arguments.shrink for count in arguments.histories])
+                          [count // arguments.shrink for count in arguments.histories],
+                          (arguments.stores or pathlib.Path(scratch)).resolve())
         keepers.set_environment(setting)
         print(describe_machine(setting.scratch))
         for name in arguments.only:

@@ -49,9 +49,9 @@ def random_file(setting: Setting) -> pathlib.Path:
 
 def history(setting: Setting, versions: int, files: int) -> pathlib.Path:
     """A directory that holds populate's store as mnt.pastfs."""
-    home = setting.scratch / f"history-{versions}-{files}"
+    home = setting.stores / f"history-{versions}-{files}"
     if not home.exists():
-        home.mkdir()
+        home.mkdir(parents=True)
         run('populate mnt.pastfs "$1" "$2"', home, versions, files)
     return home
 

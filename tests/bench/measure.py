@@ -19,6 +19,7 @@ class Setting:
     shrink: int  # every amount of work is divided by this
     repositories: list[pathlib.Path]
     histories: list[int]  # the numbers of versions in the stores that queries are timed on
+    stores: pathlib.Path  # where those stores are
 
     def amount(self, full: int, least: int = 1) -> int:
         return max(full // self.shrink, least)
