@@ -5,8 +5,11 @@ AM_CPPFLAGS = -include config.h -I$(top_srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdi
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZE)
 AM_LDFLAGS = -pthread -Wl,--as-needed $(SANITIZE)
 
+AM_CPPFLAGS += $(GIT2_CFLAGS)
+
 # What a program needs in order to open a store.
 STORE_LIBS = libstore.a libindex.a libbase.a $(ROCKSDB_LIBS) $(B2_LIBS) $(ZSTD_LIBS) $(GLIB_LIBS) -lm
+STORE_LIBS += $(GIT2_LIBS)
 
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =

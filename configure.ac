@@ -13,9 +13,10 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_SUBST([ARFLAGS], [cr])
 
-PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
+PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.70])
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.14])
 PKG_CHECK_MODULES([ROCKSDB], [rocksdb >= 7.8])
+PKG_CHECK_MODULES([GIT2], [libgit2 >= 1.1])
 PKG_CHECK_MODULES([B2], [libb2])
 AC_CHECK_LIB([b2], [blake2b_ref],
     [AC_DEFINE([HAVE_BLAKE2B_REF], [1], [libb2 has several BLAKE2b, and exports the portable one.])],

@@ -32,3 +32,7 @@ pastfsd_SOURCES = fs/main.c
 pastfsd_LDADD = libfs.a $(STORE_LIBS) $(FUSE_LIBS)
 libfs_a_SOURCES += fs/privileges.c fs/privileges.h
 libfs_a_SOURCES += fs/answer_tag.c
+libfs_a_SOURCES += fs/answer_diff.c
+libfs_a_SOURCES += fs/answer_log.c
+libfs_a_SOURCES += fs/answer_timeline.c
+libfs_a_SOURCES += fs/answer_watch.c

@@ -70,8 +70,11 @@ extern const struct answer {
     answer_function *function;
 } answers[];
 
+answer_function answer_diff;
+answer_function answer_extent;
 answer_function answer_import;
 answer_function answer_import_facts;
+answer_function answer_log;
 answer_function answer_now;
 answer_function answer_query;
 answer_function answer_reindex;
@@ -80,3 +83,5 @@ answer_function answer_tag_delete;
 answer_function answer_tag_set;
 answer_function answer_tag_time;
 answer_function answer_tags;
+answer_function answer_timeline;
+answer_function answer_watch;

@@ -9,18 +9,23 @@
 
 const struct answer answers[] = {
     /* For every command. */
+    {"extent", "()", answer_extent},
     {"now", "()", answer_now},
     {"tag-time", "ay", answer_tag_time},
 
     /* For one command each. */
+    {"diff", "(" QUERY_TYPE "ub)", answer_diff},
     {"import", "(u)", answer_import},
     {"import-facts", "(u)", answer_import_facts},
+    {"log", "(aybbb)", answer_log},
     {"query", "(" QUERY_TYPE "bb)", answer_query},
     {"reindex", "u", answer_reindex},
     {"status", "()", answer_status},
     {"tag-delete", "ay", answer_tag_delete},
     {"tag-set", "(ayxb)", answer_tag_set},
     {"tags", "()", answer_tags},
+    {"timeline", "(" QUERY_TYPE "xx)", answer_timeline},
+    {"watch", "(" QUERY_TYPE "bb)", answer_watch},
     {0},
 };
 

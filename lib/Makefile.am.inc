@@ -25,3 +25,4 @@ libbase_a_SOURCES += lib/paths.h
 libbase_a_SOURCES += lib/db_guard.c lib/db_private.h
 libbase_a_SOURCES += lib/room.c lib/room.h
 libbase_a_SOURCES += lib/db_table.c
+libbase_a_SOURCES += lib/steps.h

@@ -60,6 +60,9 @@ struct version {
 
 typedef int version_visitor(void *context, const struct version *version);
 
+/* Hears that a version began, or ended. */
+typedef int edge_visitor(void *context, bool ended, const struct version *version);
+
 /* How the intervals that meet a window are found. The answer is the same. */
 enum plan {
     PLAN_AUTO,

@@ -169,3 +169,51 @@ int rows_visit(struct bytes rows, version_visitor *visit, void *context)
     }
     return 0;
 }
+
+void event_pack(GByteArray *events, bool ended, const struct version *version, bool details)
+{
+    g_byte_array_append(events, &(uint8_t){ended}, 1);
+    row_pack(events, version, details);
+}
+
+int events_unpack(struct bytes events, edge_visitor *visit, void *context)
+{
+    for (struct reader in = reader_of(events); !reader_done(&in);) {
+        struct version version = {0};
+        bool ended = get_u8(&in);
+        if (!row_unpack(&in, &version))
+            return fail(-EPROTO, "the daemon sent a malformed row");
+        TRY(visit(context, ended, &version));
+    }
+    return 0;
+}
+
+void diff_summary_pack(GString *summaries, const struct diff_summary *summary)
+{
+    size_t size = strlen(summary->path) + 1;
+    WRITER(fields, ROW_FIELDS_MAX);
+    put_u8(&fields, (uint8_t)summary->status);
+    put_varint(&fields, summary->added);
+    put_varint(&fields, summary->removed);
+    put_u8(&fields, summary->binary);
+    put_varint(&fields, size);
+    g_string_append_len(summaries, (const char *)written(&fields).data,
+                        (gssize)written(&fields).size);
+    g_string_append_len(summaries, summary->path, (gssize)size);
+}
+
+int diff_summaries_visit(struct bytes summaries, diff_summary_visitor *visit, void *context)
+{
+    for (struct reader in = reader_of(summaries); !reader_done(&in);) {
+        struct diff_summary summary = {.status = (char)get_u8(&in)};
+        summary.added = get_varint(&in);
+        summary.removed = get_varint(&in);
+        summary.binary = get_u8(&in);
+        struct bytes path = get_string(&in);
+        summary.path = (const char *)path.data;
+        if (in.bad || strnlen(summary.path, path.size) + 1 != path.size)
+            return fail(-EPROTO, "the daemon sent a malformed summary");
+        TRY(visit(context, &summary));
+    }
+    return 0;
+}

@@ -33,3 +33,26 @@ void row_pack(GByteArray *rows, const struct version *version, bool details);
 
 /* Visits the versions in the body of a ROWS frame. Each path ends with a NUL. */
 int rows_visit(struct bytes rows, version_visitor *visit, void *context);
+
+/* The same for the beginning or the end of a version, in the DATA frames of `watch`. */
+void event_pack(GByteArray *events, bool ended, const struct version *version, bool details);
+int events_unpack(struct bytes events, edge_visitor *visit, void *context);
+
+/* What the DATA frames of `diff` hold: a patch, or summaries without or with their counts. */
+enum diff_form {
+    DIFF_PATCH,
+    DIFF_NAMES,
+    DIFF_COUNTS
+};
+
+struct diff_summary {
+    const char *path;
+    char status;
+    uint64_t added, removed; /* lines */
+    bool binary;
+};
+
+typedef int diff_summary_visitor(void *context, const struct diff_summary *summary);
+
+void diff_summary_pack(GString *summaries, const struct diff_summary *summary);
+int diff_summaries_visit(struct bytes summaries, diff_summary_visitor *visit, void *context);

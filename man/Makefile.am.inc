@@ -8,3 +8,7 @@ dist_man_MANS += man/pastfs-import.1
 dist_man_MANS += man/pastfs-times.7
 dist_man_MANS += man/pastfs-tag.1
 dist_man_MANS += man/pastfs-past.7
+dist_man_MANS += man/pastfs-diff.1
+dist_man_MANS += man/pastfs-log.1
+dist_man_MANS += man/pastfs-timeline.1
+dist_man_MANS += man/pastfs-watch.1

@@ -1,5 +1,6 @@
 #include "store/change.h"
 
+#include "store/lookout.h"
 #include "store/upkeep.h"
 
 static int choose_time(struct store *store, const struct act *act, int64_t *time)
@@ -38,6 +39,7 @@ int change_commit(struct change *change)
     g_hash_table_remove(store->promises, &change->promise_settled);
     store_reach(store, change->time);
     upkeep_notice_write(store->upkeep);
+    lookout_notice(store);
     return 0;
 }
 

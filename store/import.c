@@ -1,9 +1,11 @@
 /* Follows the steps of an import through instants and directories. */
 #include "store/import_private.h"
+#include "store/lookout.h"
 
 struct import *import_new(struct store *store, enum import_style style, const struct who *who,
                           const struct import_watcher *watcher)
 {
+    lookout_begin_import(store);
     struct import *import = g_new(struct import, 1);
     *import = (struct import){
         .store = store,
@@ -20,6 +22,7 @@ struct import *import_new(struct store *store, enum import_style style, const st
 
 void import_free(struct import *import)
 {
+    lookout_end_import(import->store);
     g_clear_pointer(&import->draft, draft_free);
     g_clear_pointer(&import->named, sorter_free);
     g_array_unref(import->levels);

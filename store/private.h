@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+struct lookout;
 struct upkeep;
 
 struct store {
@@ -22,6 +23,8 @@ struct store {
     pthread_mutex_t lock;    /* held for the whole of each change */
     struct totals totals;    /* under `lock`; as stored, but for a later `settled` */
     GHashTable *promises;    /* under `lock`; the time of each stored promise, by inode */
+    struct lookout *lookout; /* under `lock`; NULL while nobody watches */
+    unsigned imports;        /* under `lock`; how many are under way */
     pthread_mutex_t folding; /* held while the index is folded or rebuilt; taken before `lock` */
 
     /* Held for each batch of a removal, and to change a tag or a rule. Taken before `folding`. */

@@ -16,31 +16,45 @@ struct brief {
 };
 
 /* A record is the path and a NUL, which orders it, then a `struct brief` or a `struct version`. */
-struct sorting {
+struct sorted {
     struct sorter *sorter;
     GByteArray *record;
     bool details;
 };
+
+struct sorted *sorted_new(struct store *store, bool details)
+{
+    struct sorted sorted = {sorter_new(store_path(store), SORT_MEMORY), g_byte_array_new(),
+                            details};
+    return g_memdup2(&sorted, sizeof sorted);
+}
+
+void sorted_free(struct sorted *sorted)
+{
+    sorter_free(sorted->sorter);
+    g_byte_array_unref(sorted->record);
+    g_free(sorted);
+}
 
 static size_t tail_size(bool details)
 {
     return details ? sizeof(struct version) : sizeof(struct brief);
 }
 
-static int add_version(void *context, const struct version *version)
+int sorted_add(void *context, const struct version *version)
 {
-    struct sorting *sorting = context;
+    struct sorted *sorted = context;
     struct brief brief = {version->end, version->state.content.size, version->state.mode,
                           version->state.partial};
     size_t head = version->path_size + 1;
-    size_t tail = tail_size(sorting->details);
-    if (head + tail > sorting->record->len)
-        g_byte_array_set_size(sorting->record, (guint)(head + tail));
+    size_t tail = tail_size(sorted->details);
+    if (head + tail > sorted->record->len)
+        g_byte_array_set_size(sorted->record, (guint)(head + tail));
 
-    uint8_t *record = sorting->record->data;
+    uint8_t *record = sorted->record->data;
     memcpy(record, version->path, head);
-    memcpy(record + head, sorting->details ? (const void *)version : &brief, tail);
-    return sorter_add(sorting->sorter, version->begin, bytes_of(record, head + tail));
+    memcpy(record + head, sorted->details ? (const void *)version : &brief, tail);
+    return sorter_add(sorted->sorter, version->begin, bytes_of(record, head + tail));
 }
 
 static void unpack(struct bytes record, bool details, struct version *version)
@@ -60,21 +74,23 @@ static void unpack(struct bytes record, bool details, struct version *version)
     version->path_size = head - 1;
 }
 
-int query_visit_sorted(struct history *history, const struct query *query, version_visitor *visit,
-                       void *context)
+int sorted_visit(struct sorted *sorted, version_visitor *visit, void *context)
 {
-    AUTO(sorter) sorter = sorter_new(store_path(history->store), SORT_MEMORY);
-    g_autoptr(GByteArray) buffer = g_byte_array_new();
-    TRY(query_visit(history, query, add_version,
-                    &(struct sorting){sorter, buffer, query->details}));
-    TRY(sorter_rewind(sorter));
-
+    TRY(sorter_rewind(sorted->sorter));
     struct version version = {0};
     struct bytes record;
     int taken;
-    while ((taken = sorter_next(sorter, &version.begin, &record)) == 1) {
-        unpack(record, query->details, &version);
+    while ((taken = sorter_next(sorted->sorter, &version.begin, &record)) == 1) {
+        unpack(record, sorted->details, &version);
         TRY(visit(context, &version));
     }
     return taken;
+}
+
+int query_visit_sorted(struct history *history, const struct query *query, version_visitor *visit,
+                       void *context)
+{
+    AUTO(sorted) sorted = sorted_new(history->store, query->details);
+    TRY(query_visit(history, query, sorted_add, sorted));
+    return sorted_visit(sorted, visit, context);
 }

@@ -105,3 +105,8 @@ tests_collector_test_LDADD = $(STORE_LIBS)
 TESTS += tests/tag.test
 TESTS += tests/full_disk.test
 include tests/crash/Makefile.am.inc
+TESTS += tests/diff.test
+TESTS += tests/log.test
+TESTS += tests/timeline.test
+TESTS += tests/watch.test
+EXTRA_DIST += tests/git_reading.py

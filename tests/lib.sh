@@ -119,6 +119,11 @@ vim_save() {
     vim -N -u NONE -i NONE -n -es -c 'set backupskip=' -c "$2" -c wq "$1"
 }
 
+# on_terminal COMMAND: what a shell command shows on a terminal.
+on_terminal() {
+    script --quiet --return --command "$1" /dev/null | tr -d '\r'
+}
+
 # xattr NAME PATH
 xattr() {
     getfattr --absolute-names --only-values --name "$1" -- "$2"

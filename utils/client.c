@@ -228,6 +228,14 @@ int client_now(struct client *client, int64_t *out)
     return 0;
 }
 
+int client_extent(struct client *client, struct extent *out)
+{
+    g_autoptr(GVariant) reply = NULL;
+    TRY(client_call(client, "extent", NULL, "(txx)", &reply));
+    g_variant_get(reply, "(txx)", &out->source, &out->first_save, &out->last_save);
+    return 0;
+}
+
 static int find_tag(void *client, const char *name, int64_t *time)
 {
     return ask_time(client, "tag-time", g_variant_new_bytestring(name), time);

@@ -65,5 +65,13 @@ int client_now(struct client *client, int64_t *out);
 int client_parse_time(struct client *client, const char *text, int64_t *out);
 int client_parse_window(struct client *client, const char *text, struct time_reading *out);
 
+/* How far a store's history reaches. */
+struct extent {
+    uint64_t source;               /* tells the store, and its copies, from all others */
+    int64_t first_save, last_save; /* TIME_DAWN if there is none */
+};
+
+int client_extent(struct client *client, struct extent *out);
+
 /* After an unmount: waits until the store is closed. -EBUSY if the daemon goes on serving. */
 int client_await_close(struct client *client);

@@ -18,6 +18,7 @@ struct command {
      * negative errno, whose message is then printed.
      */
     int (*run)(char **argv);
+    int failure_status; /* the exit status for such an errno, if it is not 1 */
 };
 
 #define COMMAND(name) extern const struct command name##_command;

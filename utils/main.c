@@ -104,5 +104,6 @@ int main(int argc, char **argv)
     if (result >= 0)
         return result;
     note("%s", failure(result));
-    return result == -EUSAGE ? 2 : 1;
+    const struct command *command = argc > 1 ? find_command(argv[1]) : NULL;
+    return result == -EUSAGE ? 2 : MAX(command ? command->failure_status : 0, 1);
 }

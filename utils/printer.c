@@ -171,14 +171,17 @@ static char *describe_user(struct printer *printer, const struct who *who)
     return g_strdup_printf("%s as %s", user_name(printer, who->login_uid), name);
 }
 
-static void add_table_row(struct printer *printer, const struct version *version, const char *path)
+static void add_table_row(struct printer *printer, const char *sign, const struct version *version,
+                          const char *path)
 {
-    bool enders = printer->style.enders;
+    bool enders = sign ? *sign == '-' : printer->style.enders;
+    size_t first = sign ? 0 : 1; /* column */
     if (!printer->table) {
-        printer->table = table_new("lllrlll");
-        table_add(printer->table,
-                  (const char *[]){"BEGIN", "END", "TYPE", "SIZE", enders ? "ENDED BY" : "USER",
-                                   "PROGRAM", "PATH"});
+        const char *headings[] = {"",        "BEGIN", "END",
+                                  "TYPE",    "SIZE",  enders && !sign ? "ENDED BY" : "USER",
+                                  "PROGRAM", "PATH"};
+        printer->table = table_new(&"llllrlll"[first]);
+        table_add(printer->table, headings + first);
     }
 
     const struct state *state = &version->state;
@@ -190,31 +193,46 @@ static void add_table_row(struct printer *printer, const struct version *version
         g_strdup_printf("%c%s", type_letter(state->mode), state->partial ? " partial" : "");
     g_autofree char *size = g_strdup_printf("%" G_GUINT64_FORMAT, state->content.size);
     g_autofree char *user = describe_user(printer, who);
-    table_add(printer->table, (const char *[]){begin, end, type, size, user,
-                                               *who->program ? who->program : "-", path});
+    const char *cells[] = {sign, begin, end, type, size, user, *who->program ? who->program : "-",
+                           path};
+    table_add(printer->table, cells + first);
 }
 
-int printer_row(void *context, const struct version *version)
+/* `sign` is NULL unless the row is an event. */
+static int add_row(struct printer *printer, const char *sign, const struct version *version)
 {
-    struct printer *printer = context;
     GString *out = printer->held;
     const char *path = shown_path(printer, version);
 
     if (draws_table(printer)) {
-        add_table_row(printer, version, path);
+        add_table_row(printer, sign, version, path);
         return table_rows(printer->table) < HELD_TABLE_ROWS_MAX ? 0 : printer_flush(printer);
     }
     if (printer->style.form == ROWS_JSON) {
         g_string_append_c(out, '{');
+        if (sign)
+            field_text(out, "event", sign);
         field_version(out, version, path);
         g_string_append_c(out, '}');
     } else {
+        if (sign)
+            g_string_append_c(g_string_append_c(out, *sign), '\t');
         if (printer->style.form == ROWS_TEXT)
             append_fields(out, version);
         append_path(printer, path);
     }
     g_string_append_c(out, printer->style.nul ? '\0' : '\n');
     return out->len < HELD_BYTES_MAX ? 0 : printer_flush(printer);
+}
+
+int printer_row(void *context, const struct version *version)
+{
+    return add_row(context, NULL, version);
+}
+
+int printer_event(struct printer *printer, bool ended, const struct version *version)
+{
+    return add_row(printer, ended ? "-" : "+", version);
 }
 
 int printer_flush(struct printer *printer)

@@ -32,6 +32,9 @@ bool printer_needs_details(const struct printer *printer);
 int printer_row(void *context, const struct version *version);
 int printer_flush(struct printer *printer);
 
+/* The same with a leading field: + for a version that began, - for one that ended. */
+int printer_event(struct printer *printer, bool ended, const struct version *version);
+
 /* Writes to standard output at once, and empties `text`. */
 int print_text(GString *text);
 

@@ -73,6 +73,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         answer++;
     if (answer->function == answer_reindex)
         return 0; /* it would take all the time, for an argument of one number */
+    if (answer->function == answer_watch)
+        return 0; /* it waits for changes until its client leaves */
     if (answer->name)
         send_request(client, answer, bytes_of(data + 2, data[1]));
     send(ends[0], data + 2 + data[1], size - 2 - data[1], 0);
