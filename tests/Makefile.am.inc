@@ -110,3 +110,4 @@ TESTS += tests/log.test
 TESTS += tests/timeline.test
 TESTS += tests/watch.test
 EXTRA_DIST += tests/git_reading.py
+TESTS += tests/recipes_reading.test

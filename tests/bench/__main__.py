@@ -11,13 +11,14 @@ import platform
 import re
 import tempfile
 
-from . import keepers, live, queries
+from . import commands, keepers, live, queries
 from .measure import Setting, run
 
 PARTS = {part.__name__: part for part in (
     live.changes, live.reads, live.latency, live.idleness,
     keepers.saves, keepers.backups, keepers.space,
     queries.beside_sqlite, queries.growth, queries.extremes, queries.in_process,
+    commands.on_long_history, commands.watchers, commands.beside_git,
 )}
 
 
