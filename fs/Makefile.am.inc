@@ -36,3 +36,5 @@ libfs_a_SOURCES += fs/answer_diff.c
 libfs_a_SOURCES += fs/answer_log.c
 libfs_a_SOURCES += fs/answer_timeline.c
 libfs_a_SOURCES += fs/answer_watch.c
+libfs_a_SOURCES += fs/answer_prune.c
+libfs_a_SOURCES += fs/answer_purge.c

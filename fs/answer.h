@@ -70,14 +70,21 @@ extern const struct answer {
     answer_function *function;
 } answers[];
 
+answer_function answer_compact;
 answer_function answer_diff;
+answer_function answer_du;
 answer_function answer_extent;
 answer_function answer_import;
 answer_function answer_import_facts;
 answer_function answer_log;
 answer_function answer_now;
+answer_function answer_prune;
+answer_function answer_purge;
 answer_function answer_query;
 answer_function answer_reindex;
+answer_function answer_rule_set;
+answer_function answer_rule_toll;
+answer_function answer_rules;
 answer_function answer_status;
 answer_function answer_tag_delete;
 answer_function answer_tag_set;

@@ -1,6 +1,7 @@
 /* The table of requests, and the loop that answers one client's. */
 #include "fs/answer.h"
 
+#include "lib/rule.h"
 #include "lib/wire.h"
 
 #include <sys/ioctl.h>
@@ -14,12 +15,19 @@ const struct answer answers[] = {
     {"tag-time", "ay", answer_tag_time},
 
     /* For one command each. */
+    {"compact", "()", answer_compact},
     {"diff", "(" QUERY_TYPE "ub)", answer_diff},
+    {"du", "(aayb)", answer_du},
     {"import", "(u)", answer_import},
     {"import-facts", "(u)", answer_import_facts},
     {"log", "(aybbb)", answer_log},
+    {"prune", "(xmxb)", answer_prune},
+    {"purge", "(xxxaayb)", answer_purge},
     {"query", "(" QUERY_TYPE "bb)", answer_query},
     {"reindex", "u", answer_reindex},
+    {"rule-set", RULE_TYPE, answer_rule_set},
+    {"rule-toll", RULE_TYPE, answer_rule_toll},
+    {"rules", "()", answer_rules},
     {"status", "()", answer_status},
     {"tag-delete", "ay", answer_tag_delete},
     {"tag-set", "(ayxb)", answer_tag_set},

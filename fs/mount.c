@@ -44,6 +44,11 @@ static int open_session(struct mount *mount, const char *directory, const char *
     return privileges_undertake(mount->session);
 }
 
+static void hear_of_removal(void *mount)
+{
+    mount_changed_past(mount);
+}
+
 int mount_start(struct store *store, const char *directory, const char *text, struct mount **out)
 {
     struct options options;
@@ -64,11 +69,13 @@ int mount_start(struct store *store, const char *directory, const char *text, st
     int result = open_session(mount, directory, for_fuse);
     if (result == 0)
         result = loop_start(mount->session, &mount->loop);
-    if (result == 0)
-        *out = mount;
-    else
+    if (result != 0) {
         mount_stop(mount);
-    return result;
+        return result;
+    }
+    store_tend(store, hear_of_removal, mount);
+    *out = mount;
+    return 0;
 }
 
 int mount_ended_fd(const struct mount *mount)
@@ -83,6 +90,7 @@ static void release_handle(void *handle, void *release, void *context G_GNUC_UNU
 
 int mount_stop(struct mount *mount)
 {
+    store_tend(mount->store, NULL, NULL);
     if (mount->loop) {
         loop_settle(mount->loop);
         loop_stop(mount->loop);

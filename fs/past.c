@@ -77,7 +77,7 @@ int past_open(fuse_req_t request, uint64_t id, struct fuse_file_info *file)
     if ((file->flags & O_ACCMODE) != O_RDONLY || file->flags & O_TRUNC)
         return -EROFS;
 
-    struct draft *draft = draft_new(store_objects(mount->store), &node->state.content);
+    struct draft *draft = draft_new_loose(store_objects(mount->store), &node->state.content);
     mount_give_handle(mount, file, draft, (GDestroyNotify)draft_free);
     file->keep_cache = file->noflush = true;
     fuse_reply_open(request, file);

@@ -10,7 +10,9 @@ int view_open_history(struct mount *mount, const struct past_node *directory, st
 {
     int64_t until = MIN(directory->window.last, store_now(mount->store));
     mount_settle(mount);
-    return history_open(mount->store, until, out);
+    TRY(history_open(mount->store, until, out));
+    history_ignore_gaps(*out);
+    return 0;
 }
 
 bool view_is_growing(struct mount *mount, const struct past_node *directory)

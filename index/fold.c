@@ -183,16 +183,26 @@ int index_fold(struct index *index, int64_t horizon)
 
 static int revise_scope(struct editor *editor, uint64_t scope, GArray *changes)
 {
+    g_autoptr(GArray) open = changes_new();
+    g_autoptr(GArray) ended = changes_new();
+    for (guint i = 0; i < changes->len; i++) {
+        const struct change *change = &g_array_index(changes, struct change, i);
+        g_array_append_vals(change->row->end == TIME_NEVER ? open : ended, change, 1);
+    }
+    struct list list = list_of(editor->lens, PART_OPEN, scope);
+    changes_sort(open, ENDPOINT_BEGIN);
+    TRY(list_edit(editor, &list, open));
+
     AUTO(mrst) tree = NULL;
     TRY(mrst_load(editor->lens, scope, &tree));
-    return mrst_edit(tree, editor, changes);
+    return mrst_edit(tree, editor, ended);
 }
 
 static int add_revised(GArray *changes, const struct tail *tail, const struct interval *rows,
                        size_t count, bool remove)
 {
     for (const struct interval *row = rows; count--; row++) {
-        g_assert(row->begin < row->end && row->end != TIME_NEVER);
+        g_assert(row->begin < row->end);
         if (!tail_is_after(tail, row))
             return -EAGAIN;
         changes_add(changes, row, remove);

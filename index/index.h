@@ -61,7 +61,9 @@ bool index_wants_fold(struct index *index);
  */
 int index_fold(struct index *index, int64_t horizon);
 
-/* Changes to what has ended. An added interval lies between endpoints of removed ones of its scope.
+/*
+ * Changes to the past. An added interval lies between endpoints of removed ones of its scope. An
+ * open one may only be given a later begin, while the caller holds back other changes.
  */
 struct revision {
     const struct interval *removed, *added;

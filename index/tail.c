@@ -190,7 +190,8 @@ int64_t tail_end_of(const struct tail *tail, const struct interval *interval)
 
 bool tail_is_after(const struct tail *tail, const struct interval *interval)
 {
-    return interval->end <= tail->mark.time && tail_end_of(tail, interval) == TIME_NEVER;
+    int64_t last = interval->end == TIME_NEVER ? interval->begin : interval->end;
+    return last <= tail->mark.time && tail_end_of(tail, interval) == TIME_NEVER;
 }
 
 int tail_visit(const struct tail *tail, uint64_t scope, struct window window,

@@ -26,3 +26,5 @@ libbase_a_SOURCES += lib/db_guard.c lib/db_private.h
 libbase_a_SOURCES += lib/room.c lib/room.h
 libbase_a_SOURCES += lib/db_table.c
 libbase_a_SOURCES += lib/steps.h
+libbase_a_SOURCES += lib/db_shrink.c
+libbase_a_SOURCES += lib/rule.c lib/rule.h

@@ -38,19 +38,15 @@ static const struct family {
     [DB_UPDATES] = {"updates", "bottommost_compression=kLZ4Compression", 8192, false},
     [DB_EPI] = {"epi", "", 16384, false},
     [DB_MRST] = {"mrst", "", 16384, false},
+    /* A compaction needs room for a copy of what it takes on, and may have only the reserve. */
     [DB_OBJECTS] = {"objects",
+                    "target_file_size_base=16777216;max_compaction_bytes=16777216;"
                     "compression=kNoCompression;bottommost_compression=kDisableCompressionOption",
                     8192, false, true},
     [DB_HASHES] = {"hashes",
                    "compression=kNoCompression;bottommost_compression=kDisableCompressionOption;"
                    "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02",
                    4096, true, .paged = true},
-};
-
-struct db_snapshot {
-    struct db *db;
-    const rocksdb_snapshot_t *rocks;
-    rocksdb_readoptions_t *options;
 };
 
 struct db_batch {
@@ -62,6 +58,7 @@ struct db_cursor {
     struct db *db;
     rocksdb_iterator_t *rocks;
     rocksdb_readoptions_t *options;
+    bool revoked; /* its snapshot was, before it was made */
     uint8_t lower[PREFIX_MAX], upper[PREFIX_MAX];
 };
 
@@ -124,6 +121,7 @@ int db_open(const char *path, bool create, struct db **out)
         g_ptr_array_new_with_free_func((GDestroyNotify)rocksdb_column_family_handle_destroy);
 
     pthread_mutex_init(&db->loading, NULL);
+    pthread_mutex_init(&db->snapshots_lock, NULL);
     pthread_mutex_init(&db->syncing, NULL);
     pthread_mutex_init(&db->shedding, NULL);
     pthread_mutex_init(&db->reopening, NULL);
@@ -173,20 +171,6 @@ int db_flush(struct db *db, enum db_family family)
     return db_write_outcome(db, message);
 }
 
-int db_compact(struct db *db, enum db_family family)
-{
-    enum {
-        FORCE_BOTTOM_LEVEL_ONCE = 3
-    };
-    TRY(db_flush(db, family));
-    ENTERED(db);
-    rocksdb_compactoptions_t *options = rocksdb_compactoptions_create();
-    rocksdb_compactoptions_set_bottommost_level_compaction(options, FORCE_BOTTOM_LEVEL_ONCE);
-    rocksdb_compact_range_cf_opt(db->rocks, db->families[family], options, NULL, 0, NULL, 0);
-    rocksdb_compactoptions_destroy(options);
-    return 0;
-}
-
 int db_discard(struct db *db, enum db_family family)
 {
     expect_delay();
@@ -207,18 +191,55 @@ struct db_snapshot *db_snapshot_new(struct db *db)
 {
     db_enter(db);
     struct db_snapshot *snapshot = g_new(struct db_snapshot, 1);
-    *snapshot =
-        (struct db_snapshot){db, rocksdb_create_snapshot(db->rocks), rocksdb_readoptions_create()};
+    LOCKED(&db->snapshots_lock);
+    *snapshot = (struct db_snapshot){db,
+                                     rocksdb_create_snapshot(db->rocks),
+                                     rocksdb_readoptions_create(),
+                                     db->snapshots_made++,
+                                     {snapshot}};
     rocksdb_readoptions_set_snapshot(snapshot->options, snapshot->rocks);
+    g_queue_push_tail_link(&db->snapshots, &snapshot->member);
     return snapshot;
+}
+
+void db_snapshot_revoke(struct db_snapshot *snapshot)
+{
+    if (atomic_exchange(&snapshot->revoked, true))
+        return;
+    while (snapshot->readers > 0)
+        sched_yield();
+    g_queue_unlink(&snapshot->db->snapshots, &snapshot->member);
+    rocksdb_release_snapshot(snapshot->db->rocks, snapshot->rocks);
 }
 
 void db_snapshot_free(struct db_snapshot *snapshot)
 {
+    {
+        LOCKED(&snapshot->db->snapshots_lock);
+        db_snapshot_revoke(snapshot);
+    }
     rocksdb_readoptions_destroy(snapshot->options);
-    rocksdb_release_snapshot(snapshot->db->rocks, snapshot->rocks);
     db_leave(&snapshot->db);
     g_free(snapshot);
+}
+
+/* Whether a snapshot may be given to RocksDB, up to the call of end_reading() that must follow. */
+static bool begin_reading(const struct db_snapshot *snapshot)
+{
+    if (snapshot)
+        ((struct db_snapshot *)snapshot)->readers++;
+    return !snapshot || !snapshot->revoked;
+}
+
+static void end_reading(const struct db_snapshot *snapshot)
+{
+    if (snapshot)
+        ((struct db_snapshot *)snapshot)->readers--;
+}
+
+static int fail_as_revoked(void)
+{
+    return fail(-ESTALE, "history was purged while this was reading it; try again");
 }
 
 /* Whoever has a snapshot has entered already, and must not wait for that to end. */
@@ -235,10 +256,15 @@ int db_get(struct db *db, const struct db_snapshot *snapshot, enum db_family fam
 {
     char *message = NULL;
     enter_with(db, snapshot);
-    *out = (struct db_value *)rocksdb_get_pinned_cf(
-        db->rocks, snapshot ? snapshot->options : db->present, db->families[family], text(key),
-        key.size, &message);
+    bool valid = begin_reading(snapshot);
+    *out = !valid ? NULL
+                  : (struct db_value *)rocksdb_get_pinned_cf(
+                        db->rocks, snapshot ? snapshot->options : db->present, db->families[family],
+                        text(key), key.size, &message);
+    end_reading(snapshot);
     db_leave(&db);
+    if (!valid)
+        return fail_as_revoked();
     TRY(db_outcome(message));
     return *out ? 0 : -ENOENT;
 }
@@ -346,10 +372,12 @@ struct db_cursor *db_cursor_new(struct db *db, const struct db_snapshot *snapsho
     struct db_cursor *cursor = g_new(struct db_cursor, 1);
     cursor->db = enter_with(db, snapshot);
     cursor->options = rocksdb_readoptions_create();
-    if (snapshot)
+    cursor->revoked = !begin_reading(snapshot);
+    if (snapshot && !cursor->revoked)
         rocksdb_readoptions_set_snapshot(cursor->options, snapshot->rocks);
     db_cursor_aim(cursor, prefix);
     cursor->rocks = rocksdb_create_iterator_cf(db->rocks, cursor->options, db->families[family]);
+    end_reading(snapshot);
     return cursor;
 }
 
@@ -364,13 +392,13 @@ void db_cursor_free(struct db_cursor *cursor)
 bool db_seek(struct db_cursor *cursor, struct bytes key)
 {
     rocksdb_iter_seek(cursor->rocks, text(key), key.size);
-    return rocksdb_iter_valid(cursor->rocks);
+    return !cursor->revoked && rocksdb_iter_valid(cursor->rocks);
 }
 
 bool db_seek_back(struct db_cursor *cursor, struct bytes key)
 {
     rocksdb_iter_seek_for_prev(cursor->rocks, text(key), key.size);
-    return rocksdb_iter_valid(cursor->rocks);
+    return !cursor->revoked && rocksdb_iter_valid(cursor->rocks);
 }
 
 bool db_next(struct db_cursor *cursor)
@@ -401,6 +429,8 @@ struct bytes db_cursor_value(const struct db_cursor *cursor)
 
 int db_cursor_error(const struct db_cursor *cursor)
 {
+    if (cursor->revoked)
+        return fail_as_revoked();
     char *message = NULL;
     rocksdb_iter_get_error(cursor->rocks, &message);
     return db_outcome(message);

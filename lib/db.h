@@ -64,6 +64,21 @@ int db_flush(struct db *db, enum db_family family);
 /* Rewrites a family's files without what was deleted or overwritten. */
 int db_compact(struct db *db, enum db_family family);
 
+/* The same for every family and the log, but only for the files that later writes overlap. */
+int db_shrink(struct db *db);
+
+/*
+ * Shrinks, and makes sure that no file holds what was deleted from DB_OBJECTS or DB_HASHES. No
+ * snapshot may be older than those deletions, and no more may be made meanwhile.
+ */
+int db_expunge_content(struct db *db);
+
+/*
+ * Waits, for no longer than `patience`, until the snapshots that exist now are freed. With
+ * `revoke`, those that are not hold nothing from then on, and reading them fails with -ESTALE.
+ */
+void db_outlast_snapshots(struct db *db, int64_t patience, bool revoke);
+
 /*
  * Empties a family, for snapshots too, without reading it: the way to be rid of damaged files. What
  * is written to it meanwhile may be lost. One call at a time, and not for DB_TREE.

@@ -178,7 +178,14 @@ static int resume(struct db *db)
     return db_refusal(db);
 }
 
-static int flush_log(struct db *db)
+int db_restart(struct db *db)
+{
+    int running = 0;
+    atomic_compare_exchange_strong(&db->stopped, &running, -ENOSPC);
+    return resume(db);
+}
+
+int db_flush_all(struct db *db)
 {
     for (enum db_family family = 0; family < DB_FAMILIES; family++)
         TRY(db_flush(db, family));
@@ -187,7 +194,7 @@ static int flush_log(struct db *db)
 
 void db_tidy(struct db *db)
 {
-    if (room_logged(db->room) > 0 && room_level(db->room) >= ROOM_SHORT && flush_log(db) != 0)
+    if (room_logged(db->room) > 0 && room_level(db->room) >= ROOM_SHORT && db_flush_all(db) != 0)
         failure_clear(); /* then the log stays */
     db_tend_reserve(db);
 }
@@ -197,7 +204,7 @@ static int shed_log(struct db *db)
 {
     if (room_level(db->room) != ROOM_SHORT || pthread_mutex_trylock(&db->shedding) != 0)
         return 0;
-    int result = flush_log(db);
+    int result = db_flush_all(db);
     room_tend(db->room);
     pthread_mutex_unlock(&db->shedding);
     return result;
@@ -232,16 +239,19 @@ void db_tend_reserve(struct db *db)
 
 int db_begin_freeing(struct db *db)
 {
+    if (room_admit(db->room, 0) != 0)
+        db_pause_compactions(db, true);
     room_begin_freeing(db->room);
     int result = db_prepare_write(db, 0);
     if (result != 0)
-        room_end_freeing(db->room);
+        db_end_freeing(db);
     return result;
 }
 
 void db_end_freeing(struct db *db)
 {
     room_end_freeing(db->room);
+    db_pause_compactions(db, false);
 }
 
 /* A sync that follows a failed one may succeed with the data gone, so it proves nothing. */

@@ -8,6 +8,16 @@
 
 struct room;
 
+struct db_snapshot {
+    struct db *db;
+    const rocksdb_snapshot_t *rocks;
+    rocksdb_readoptions_t *options;
+    uint64_t serial;
+    GList member;        /* of the database's snapshots, until it is revoked */
+    atomic_uint readers; /* calls that are giving `rocks` to RocksDB */
+    atomic_bool revoked;
+};
+
 struct db {
     char *path;
     rocksdb_cache_t *cache;
@@ -16,6 +26,11 @@ struct db {
     rocksdb_writeoptions_t *logged;
     atomic_uint tables_made;
     struct room *room;
+    atomic_bool paused; /* RocksDB does not compact content of its own accord */
+
+    _Atomic uint64_t snapshots_made;
+    pthread_mutex_t snapshots_lock;
+    GQueue snapshots; /* under `snapshots_lock`; oldest first */
 
     /* Reopening replaces these three, so they are used only between db_enter() and db_leave(). */
     rocksdb_t *rocks;
@@ -68,3 +83,15 @@ void db_tidy(struct db *db);
 
 /* Comes before `size` bytes are written, and outside ENTERED(). */
 int db_prepare_write(struct db *db, size_t size);
+
+/* Flushes every family, which drops the log. */
+int db_flush_all(struct db *db);
+
+/* Gives a snapshot back to RocksDB. Needs `snapshots_lock`. */
+void db_snapshot_revoke(struct db_snapshot *snapshot);
+
+/* Closes and opens RocksDB, which makes it forget that the disk was full. Not within ENTERED(). */
+int db_restart(struct db *db);
+
+/* RocksDB's own compactions would use up the room that freeing needs. Not within ENTERED(). */
+void db_pause_compactions(struct db *db, bool pause);

@@ -128,3 +128,20 @@ int duration_parse(const char *text, int64_t *out)
     g_autofree char *quoted = quote_text(text);
     return fail(-EINVAL, "cannot read %s as a duration: %s", quoted, cause);
 }
+
+char *duration_words(int64_t duration)
+{
+    GString *words = g_string_new(NULL);
+    int64_t left = duration / (SECOND / 1000);
+    for (size_t i = G_N_ELEMENTS(units); i-- > 0;) {
+        /* Days are easier to judge than weeks. */
+        const struct unit *unit = &units[i];
+        if (unit->months || left < unit->milliseconds || g_str_equal(unit->name, "week"))
+            continue;
+        int64_t count = left / unit->milliseconds;
+        left %= unit->milliseconds;
+        g_string_append_printf(words, "%s%" G_GINT64_FORMAT " %s%s", words->len ? " " : "", count,
+                               unit->name, count == 1 ? "" : "s");
+    }
+    return g_string_free(words->len ? words : g_string_append(words, "0 seconds"), false);
+}

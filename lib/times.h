@@ -35,6 +35,9 @@ int time_parse(const char *text, const struct time_context *context, struct time
 int window_parse(const char *text, const struct time_context *context, struct time_reading *out);
 int duration_parse(const char *text, int64_t *out);
 
+/* A duration in words that duration_parse() reads, as in "1 day 12 hours". To the millisecond. */
+char *duration_words(int64_t duration);
+
 /*
  * Whether the text has the form of a time or window, and so cannot name a tag. Unlike parsing, this
  * does not depend on the day or the zone: "friday" and "2027-02-30" always have that form.

@@ -8,6 +8,19 @@
 /* The daemon's pid, the fields of a store_summary, and the bytes used and free on the disk. */
 #define STATUS_TYPE "(ixxtttttt)"
 
+/* What a removal comes to: how many versions, and the bytes that it frees on disk. */
+#define TOLL_TYPE "(tt)"
+
+/*
+ * Its toll; the bytes that it should have freed, but are held; the paths that have a current
+ * version, and the paths that stay with some of the content, each with whether there are more.
+ */
+#define PURGE_TYPE "(" TOLL_TYPE "t(aayb)(aayb))"
+
+/* For each path: its live size, the size of its ended versions, what a purge frees, and the path.
+ */
+#define DU_TYPE "a(tttay)"
+
 enum {
     JOBS_MAX = 256 /* threads that one request may ask for */
 };

@@ -24,12 +24,13 @@ struct collector {
     struct swept swept;
 };
 
-struct collector *collector_begin(struct objects *objects)
+static struct collector *begin(struct objects *objects, bool purging)
 {
     expect_delay();
     pthread_mutex_lock(&objects->upkeep);
     {
         LOCKED(&objects->lock);
+        objects->purging = purging;
         objects->kept = refs_new();
         objects->horizon = objects->next_id;
         objects->collection = COLLECTION_MARKING;
@@ -40,6 +41,16 @@ struct collector *collector_begin(struct objects *objects)
     *collector = (struct collector){objects, marks_new(objects), .batch = db_batch_new(objects->db),
                                     .chained = id_set_new()};
     return collector;
+}
+
+struct collector *collector_begin(struct objects *objects)
+{
+    return begin(objects, false);
+}
+
+struct collector *collector_begin_purge(struct objects *objects)
+{
+    return begin(objects, true);
 }
 
 void collector_free(struct collector *collector)

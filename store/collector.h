@@ -27,6 +27,10 @@ struct collector;
  * collector, and until then must not store deltas or rebuild.
  */
 struct collector *collector_begin(struct objects *objects);
+
+/* The same, but what only loose drafts hold is garbage too. */
+struct collector *collector_begin_purge(struct objects *objects);
+
 void collector_free(struct collector *collector);
 DEFINE_AUTO(collector, collector_free)
 

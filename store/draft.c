@@ -16,8 +16,9 @@ enum {
 
 struct draft {
     struct objects *objects;
-    GList member;       /* of objects->drafts, under their lock */
-    unsigned holders;   /* under the objects' lock */
+    GList member;     /* of objects->drafts, under their lock */
+    unsigned holders; /* under the objects' lock */
+    bool loose;
     atomic_size_t held; /* memory, in `changes` */
 
     pthread_rwlock_t lock;         /* guards all below */
@@ -57,12 +58,13 @@ static struct draft *lock_to_read(struct draft *draft)
     return draft;
 }
 
-static struct draft *open_ref(struct objects *objects, struct ref root)
+static struct draft *open_ref(struct objects *objects, struct ref root, bool loose)
 {
     struct draft *draft = g_new(struct draft, 1);
     *draft = (struct draft){.objects = objects,
                             .member.data = draft,
                             .holders = 1,
+                            .loose = loose,
                             .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
                             .size = root.size,
                             .filled = root.filled,
@@ -72,13 +74,19 @@ static struct draft *open_ref(struct objects *objects, struct ref root)
         LOCKED(&objects->lock);
         g_queue_push_tail_link(&objects->drafts, &draft->member);
     }
-    objects_keep(objects, root);
+    if (!loose || !objects->purging)
+        objects_keep(objects, root);
     return draft;
 }
 
 struct draft *draft_new(struct objects *objects, const struct content *content)
 {
-    return open_ref(objects, content ? ref_of(content) : (struct ref){0});
+    return open_ref(objects, content ? ref_of(content) : (struct ref){0}, false);
+}
+
+struct draft *draft_new_loose(struct objects *objects, const struct content *content)
+{
+    return open_ref(objects, ref_of(content), true);
 }
 
 void draft_free(struct draft *draft)
@@ -106,6 +114,8 @@ void drafts_keep(struct objects *objects)
     }
     for (unsigned i = 0; i < drafts->len; i++) {
         AUTO(draft) open = drafts->pdata[i];
+        if (open->loose && objects->purging)
+            continue;
         HELD draft = lock_to_read(open);
         objects_keep(objects, draft->saved);
         if (draft->changes)
@@ -270,7 +280,7 @@ static int freeze(struct draft *draft, struct draft **out)
 {
     HELD held = lock_to_change(draft);
     TRY(settle(held));
-    *out = open_ref(held->objects, held->stored);
+    *out = open_ref(held->objects, held->stored, false);
     return 0;
 }
 

@@ -23,6 +23,10 @@ struct draft;
 
 /* Opens `content`, or empty content if that is NULL. Reads nothing yet. */
 struct draft *draft_new(struct objects *objects, const struct content *content);
+
+/* Opens content for reading only, without keeping it from a purge. Reads then fail with -EIO. */
+struct draft *draft_new_loose(struct objects *objects, const struct content *content);
+
 void draft_free(struct draft *draft);
 DEFINE_AUTO(draft, draft_free)
 

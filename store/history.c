@@ -65,6 +65,11 @@ uint64_t history_gaps(const struct history *history)
     return history->gaps;
 }
 
+void history_ignore_gaps(struct history *history)
+{
+    history->ignores_gaps = true;
+}
+
 int history_index(struct history *history, struct index_reader **out)
 {
     if (!history->index)
@@ -112,6 +117,24 @@ int history_place(struct history *history, uint64_t dir, int64_t time, struct pl
     if (found < 0)
         return found;
     return must_exist(found && out->begin <= time ? 0 : -ENOENT, "a directory's place");
+}
+
+static int take_place_of_name(void *context, const struct place *place)
+{
+    const struct place *sought = context;
+    bool matches = place->dir == sought->dir && g_str_equal(place->name, sought->name);
+    return matches ? take_place(context, place) : 0;
+}
+
+int history_place_of_entry(struct history *history, const struct entry *entry, struct place *out)
+{
+    out->dir = entry->dir;
+    g_strlcpy(out->name, entry->name, sizeof out->name);
+    int found = lookup_places(cursor_on(history, bytes_of("", 0)), entry->inode, entry->begin,
+                              take_place_of_name, out);
+    if (found < 0)
+        return found;
+    return must_exist(found && out->begin <= entry->begin ? 0 : -ENOENT, "a file's place");
 }
 
 /* The entry of a name at `time`. A directory comes with the mtime that it had then. */
@@ -220,20 +243,34 @@ int history_child(struct history *history, const struct holder *parent, const ch
 struct link_count {
     int64_t time;
     uint32_t links;
+    GArray *places; /* those counted, if any may have a gap at that time */
 };
 
 static int count_link(void *context, const struct place *place)
 {
     struct link_count *count = context;
     count->links += place->begin <= count->time;
+    if (count->places && place->begin <= count->time)
+        g_array_append_vals(count->places, place, 1);
     return 0;
 }
 
 int history_links(struct history *history, uint64_t inode, int64_t time, uint32_t *out)
 {
-    struct link_count count = {time, 0};
+    g_autoptr(GArray) places = time < history->store->removed_until
+                                   ? g_array_new(false, false, sizeof(struct place))
+                                   : NULL;
+    struct link_count count = {time, 0, places};
     TRY(lookup_places(cursor_on(history, bytes_of("", 0)), inode, time, count_link, &count));
     *out = count.links;
+    for (guint i = 0; places && places->len > 1 && i < places->len; i++) {
+        const struct place *place = &g_array_index(places, struct place, i);
+        struct entry entry;
+        int found = history_next_entry(history, place->dir, place->name, time, &entry);
+        if (found != -ENOENT)
+            TRY(found);
+        *out -= found != 0 || entry.begin > time || entry_is_gap(&entry);
+    }
     return 0;
 }
 

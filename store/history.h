@@ -32,6 +32,9 @@ const struct cost *history_cost(const struct history *history);
  */
 uint64_t history_gaps(const struct history *history);
 
+/* Spares the work of an exact count, for a caller that will not ask for it. */
+void history_ignore_gaps(struct history *history);
+
 /* Whether `path` is absent at `time` because it, or a directory above it, has a gap there. */
 int history_pruned(struct history *history, const char *path, int64_t time, bool *pruned);
 

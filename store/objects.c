@@ -69,6 +69,11 @@ int objects_admit(struct objects *objects, size_t size)
     return db_admit(objects->db, objects->unsaved + size);
 }
 
+void objects_drop_cache(struct objects *objects)
+{
+    object_cache_clear(objects->cache);
+}
+
 bool objects_keep(struct objects *objects, struct ref ref)
 {
     if (objects->collection == COLLECTION_NONE || ref.id == 0)
@@ -179,6 +184,20 @@ int ref_check(struct ref ref, struct ref found)
         (found.height == ref.height || ref.height == HEIGHT_UNKNOWN))
         return 0;
     return object_damaged(ref.id, "is not of the size or kind that its holder expects");
+}
+
+int objects_list(struct objects *objects, struct ref ref, struct object **out)
+{
+    *out = NULL;
+    if (ref.height == 0)
+        return 0;
+    AUTO(db_value) value = NULL;
+    struct record record;
+    TRY(objects_record(objects, ref.id, &value, &record));
+    if (record.kind != RECORD_LIST)
+        return ref_check(ref, chunk_ref(ref.id, record.size));
+    TRY(decode_list(ref.id, &record, out));
+    return ref_check(ref, (*out)->ref);
 }
 
 int objects_load(struct objects *objects, struct ref ref, struct object **out)

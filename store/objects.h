@@ -7,6 +7,9 @@ struct objects;
 
 int objects_open(struct db *db, struct objects **out);
 
+/* Forgets the bytes that it has decoded. */
+void objects_drop_cache(struct objects *objects);
+
 /* Every draft must have been freed. */
 void objects_close(struct objects *objects);
 DEFINE_AUTO(objects, objects_close)

@@ -38,6 +38,7 @@ struct objects {
     pthread_cond_t job_ended;
 
     _Atomic enum collection collection; /* may be read without the lock */
+    atomic_bool purging;                /* the collector passes over loose drafts */
     uint64_t horizon;                   /* ids from here on are not collected */
     GArray *kept;                       /* while marking: refs that came into use */
     const struct id_set *marked;        /* while sweeping: the older ids that stay */
@@ -61,6 +62,9 @@ int ref_check(struct ref ref, struct ref found);
 
 /* Gets an object through the cache. */
 int objects_load(struct objects *objects, struct ref ref, struct object **out);
+
+/* Gets a list, past the cache, or NULL for a chunk. Release `out` also after a failure. */
+int objects_list(struct objects *objects, struct ref ref, struct object **out);
 
 /* Reads a part of a chunk. */
 int objects_read(struct objects *objects, struct ref chunk, size_t offset, void *buffer,

@@ -17,6 +17,7 @@ struct store {
     struct objects *objects;
     struct index *index;
     struct upkeep *upkeep;
+    struct janitor *janitor;
 
     _Atomic int64_t latest; /* the latest instant that was given out as now, or used for a save */
 
@@ -29,6 +30,15 @@ struct store {
 
     /* Held for each batch of a removal, and to change a tag or a rule. Taken before `folding`. */
     pthread_mutex_t removing;
+    _Atomic uint64_t policy_changes; /* counts the changes of tags and rules */
+    _Atomic int64_t removed_entries; /* these two follow store/rewrites.h */
+    _Atomic int64_t removed_until;
+
+    /* Held to remove or rewrite versions or content, or to weigh them. Taken before all others. */
+    pthread_mutex_t tidying;
+    atomic_uint tidiers_waiting;
+    bool collected;    /* under `tidying`; since the store was opened, and the last removal */
+    uint64_t unshrunk; /* under `tidying`; the bytes of deleted content that files still hold */
 };
 
 /* Makes store_now() at least `time`. */

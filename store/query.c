@@ -96,9 +96,12 @@ static int add_details(struct history *history, struct candidate *candidate)
                           &candidate->version);
 }
 
-static int stop_at_first(void *context G_GNUC_UNUSED, struct candidate *candidate G_GNUC_UNUSED)
+static int stop_at_first(void *history, struct candidate *candidate)
 {
-    return VISIT_STOP;
+    if (interval_type(candidate->interval))
+        return VISIT_STOP;
+    ((struct history *)history)->gaps++;
+    return 0;
 }
 
 /* VISIT_STOP if the path has a later version in the window, 0 if not. */
@@ -110,6 +113,7 @@ static int find_successor(const struct sieve *sieve, const struct version *versi
         .depth = DEPTH_ITSELF,
         .window = {version->end, sieve->window.last},
         .visit = stop_at_first,
+        .context = sieve->history,
     });
 }
 
@@ -232,6 +236,28 @@ static int search_paths(const struct sieve *sieve, struct search *search)
     return 0;
 }
 
+static int stop_at_gap(void *context, struct candidate *candidate)
+{
+    const struct sieve *sieve = context;
+    uint64_t before = sieve->history->gaps;
+    if (!interval_type(candidate->interval))
+        count_gap(sieve, candidate);
+    return sieve->history->gaps > before ? VISIT_STOP : 0;
+}
+
+/* A search of endpoints misses a gap that reaches out of the window, with those that it hides. */
+static int look_for_wide_gap(struct sieve *sieve, struct search search)
+{
+    int64_t edge = search.seek == SEEK_BEGINS ? sieve->window.first : sieve->window.last;
+    if (edge == TIME_DAWN || edge >= sieve->history->store->removed_until)
+        return 0;
+    search.seek = SEEK_LIVE;
+    search.window = (struct window){edge, edge};
+    search.visit = stop_at_gap;
+    int result = search_paths(sieve, &search);
+    return MIN(result, 0);
+}
+
 int query_visit(struct history *history, const struct query *query, version_visitor *visit,
                 void *context)
 {
@@ -249,5 +275,9 @@ int query_visit(struct history *history, const struct query *query, version_visi
     if (sieve.window.first > sieve.window.last)
         return 0;
     struct search search = plan_search(&sieve);
-    return search_paths(&sieve, &search);
+    uint64_t gaps = history->gaps;
+    TRY(search_paths(&sieve, &search));
+    if (search.seek == SEEK_LIVE || history->gaps > gaps || history->ignores_gaps)
+        return 0;
+    return look_for_wide_gap(&sieve, search);
 }

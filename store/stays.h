@@ -13,6 +13,7 @@ struct history {
     int64_t now, until;
     struct cost cost;
     uint64_t gaps;
+    bool ignores_gaps;
     struct index_reader *index; /* made when first needed */
     struct db_cursor *cursor;   /* on DB_HISTORY; for lookups that call no visitor from outside */
     GHashTable *stays;          /* the stay last found for each directory, by its inode */
@@ -27,6 +28,9 @@ int history_next_entry(struct history *history, uint64_t dir, const char *name, 
 
 /* A directory's place at a time when it had one. */
 int history_place(struct history *history, uint64_t dir, int64_t time, struct place *out);
+
+/* The place that an entry, which is no gap, lies in. */
+int history_place_of_entry(struct history *history, const struct entry *entry, struct place *out);
 
 /* Counted by references, and never changed. */
 struct stay {

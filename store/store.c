@@ -1,6 +1,8 @@
 /* Opening and closing a store, and what it knows of itself. */
+#include "store/janitor.h"
 #include "store/layout.h"
 #include "store/promises.h"
+#include "store/rewrites.h"
 #include "store/upkeep.h"
 
 #include <stdlib.h>
@@ -38,6 +40,10 @@ static int load_totals(struct store *store)
     AUTO(db_value) value = NULL;
     TRY(db_get(store->db, NULL, DB_TREE, key_of_kind(&key, KEY_TOTALS), &value));
     TRY(totals_decode(db_value_bytes(value), &store->totals));
+    struct rewritten rewritten;
+    TRY(rewrites_sum(store, NULL, &rewritten));
+    store->removed_entries = rewritten.entries;
+    store->removed_until = rewritten.until;
     store->salt = store->totals.salt;
     store->latest = MAX(store->totals.settled, store->totals.summary.last_save);
     return 0;
@@ -63,6 +69,7 @@ int store_open(const char *path, bool create, struct store **out)
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .promises = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
         .folding = PTHREAD_MUTEX_INITIALIZER,
+        .tidying = PTHREAD_MUTEX_INITIALIZER,
         .removing = PTHREAD_MUTEX_INITIALIZER,
     };
     bool is_new;
@@ -76,6 +83,7 @@ int store_open(const char *path, bool create, struct store **out)
     int result = open_database(store, is_new);
     if (result != 0)
         return fail(result, "cannot open the store %s: %s", path, failure(result));
+    store->janitor = janitor_new(store);
     store->upkeep = upkeep_start(store);
     *out = g_steal_pointer(&store);
     return 0;
@@ -84,7 +92,9 @@ int store_open(const char *path, bool create, struct store **out)
 /* Leaves the store so that opening it again has nothing to catch up on. */
 static int wind_down(struct store *store)
 {
+    store_tend(store, NULL, NULL);
     g_clear_pointer(&store->upkeep, upkeep_stop);
+    g_clear_pointer(&store->janitor, janitor_free);
     TRY(store_sync(store));
     int result = upkeep_fold(store, 0);
     if (result == 0) {
@@ -179,6 +189,7 @@ void store_summarize(struct store *store, struct store_summary *out)
 {
     LOCKED(&store->lock);
     *out = store->totals.summary;
+    out->saves -= (uint64_t)store->removed_entries;
 }
 
 int store_get_note(struct store *store, const char *name, GBytes **out)

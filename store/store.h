@@ -50,6 +50,13 @@ int store_room(struct store *store, struct statvfs *out);
 int store_begin_freeing(struct store *store);
 void store_end_freeing(struct store *store);
 
+/*
+ * Has the store apply its rules and store deltas in the background, and call `changed_past`
+ * whenever a removal, a command's too, has made the past read otherwise. NULL ends both, and waits
+ * for that.
+ */
+void store_tend(struct store *store, void (*changed_past)(void *context), void *context);
+
 /* Builds the index anew from the stored entries. Saves wait meanwhile; readers do not. */
 int store_reindex(struct store *store, unsigned jobs, const struct progress *progress);
 

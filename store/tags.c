@@ -105,6 +105,7 @@ int tag_set(struct store *store, const char *name, int64_t time, bool move)
     put_time(&value, time);
     put_string(&value, bytes_of_text(name));
     g_autofree char *note = note_name(name);
+    store->policy_changes++;
     TRY(store_set_note(store, note, written(&value)));
     return store_sync(store);
 }
@@ -116,6 +117,7 @@ int tag_delete(struct store *store, const char *name)
     if (tag_find(store, name, &time) == -ENOENT)
         return fail(-ENOENT, "there is no tag '%s'; `pastfs tag` lists them", name);
     g_autofree char *note = note_name(name);
+    store->policy_changes++;
     TRY(store_delete_note(store, note));
     return store_sync(store);
 }

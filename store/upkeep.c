@@ -2,6 +2,7 @@
 
 #include "lib/chore.h"
 #include "lib/log.h"
+#include "store/janitor.h"
 #include "store/promises.h"
 
 /* Leaves three of the promised five seconds for the sync itself. */
@@ -87,6 +88,7 @@ void upkeep_notice_write(struct upkeep *upkeep)
     if (!upkeep)
         return;
     chore_ask(upkeep->syncer);
+    janitor_notice_write(upkeep->store->janitor);
     if (index_wants_fold(upkeep->store->index))
         chore_ask(upkeep->folder);
 }

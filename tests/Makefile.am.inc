@@ -111,3 +111,5 @@ TESTS += tests/timeline.test
 TESTS += tests/watch.test
 EXTRA_DIST += tests/git_reading.py
 TESTS += tests/recipes_reading.test
+TESTS += tests/prune.test
+TESTS += tests/purge.test

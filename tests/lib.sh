@@ -203,6 +203,11 @@ ends() {
     rows -- "$1" | cut -f2
 }
 
+# has_versions COUNT PATH
+has_versions() {
+    (($(rows --count -- "$2") == $1))
+}
+
 # shifted TIME NANOSECONDS
 shifted() {
     local time=$(($(date -d "$1" +%s%N) + $2))

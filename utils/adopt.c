@@ -16,8 +16,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define ORIGINALS_SUFFIX ".orig"
-
 enum {
     ROOM_PER_NAME = 1024 /* its entry and its share of the index, generously */
 };

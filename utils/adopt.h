@@ -3,6 +3,8 @@
 
 #include "utils/daemon.h"
 
+#define ORIGINALS_SUFFIX ".orig"
+
 /*
  * Stores the files, verifies them, moves the directory to DIR.orig and mounts in its place. A
  * failure leaves the directory where it was. In the foreground this returns only if it fails.

@@ -1,0 +1,189 @@
+/* Answers `purge` and `du`, which tells what a purge would free. */
+#include "fs/answer.h"
+
+#include "lib/paths.h"
+#include "lib/wire.h"
+#include "store/claims.h"
+#include "store/query.h"
+#include "store/reclaim.h"
+#include "store/survey.h"
+
+enum {
+    NAMED_MAX = 20 /* paths of each kind that a purge names, of those that it leaves */
+};
+
+static int unpack_paths(GVariant *list, char ***out)
+{
+    *out = g_variant_dup_bytestring_array(list, NULL);
+    for (char **path = *out; *path; path++)
+        TRY(path_check(*path));
+    return **out ? 0 : fail(-EINVAL, "no path was given");
+}
+
+/* Some paths, and whether there are more. */
+struct sample {
+    GPtrArray *paths;
+    bool more;
+};
+
+struct purge {
+    struct call *call;
+    char **paths;
+    struct window window;
+    int64_t now;
+    struct sample current, sharers;
+    uint64_t versions, bytes, held;
+};
+
+static void sample_add(struct sample *sample, const char *path)
+{
+    if (g_ptr_array_find_with_equal_func(sample->paths, path, g_str_equal, NULL))
+        return;
+    if (sample->paths->len < NAMED_MAX)
+        g_ptr_array_add(sample->paths, g_strdup(path));
+    else
+        sample->more = true;
+}
+
+static int note_current(void *context, const struct version *version)
+{
+    struct sample *sample = context;
+    sample_add(sample, version->path);
+    return sample->more ? VISIT_STOP : 0;
+}
+
+static int note_sharer(void *sample, const struct version *version)
+{
+    sample_add(sample, version->path);
+    return 0;
+}
+
+static int foresee(struct purge *purge, struct judge **judge, struct survey **survey)
+{
+    AUTO(history) history = NULL;
+    TRY(call_open_history(purge->call, purge->now, &history));
+    TRY(call_require_paths(purge->call, history, purge->paths));
+    TRY(claims_judge_new(history, purge->paths, purge->window, judge));
+    struct survey_plan plan = {*judge, .jointly = true, note_sharer, &purge->sharers};
+    TRY(survey_take(history, &plan, &purge->call->progress, survey));
+    purge->versions = (*survey)->versions[0];
+    purge->bytes = (*survey)->freed[0];
+
+    int64_t now = history_until(history);
+    int result =
+        query_visit(history, &(struct query){{now, now}, purge->paths}, note_current, &purge->current);
+    return MIN(result, 0);
+}
+
+static int run_purge(struct purge *purge, bool really)
+{
+    struct store *store = purge->call->store;
+    TIDYING(store);
+    AUTO(judge) judge = NULL;
+    AUTO(survey) survey = NULL;
+    TRY(foresee(purge, &judge, &survey));
+    if (!really)
+        return 0;
+
+    struct reclaimed reclaimed;
+    int result = store_reclaim(store, judge, RECLAIM_FOR_GOOD, &purge->call->progress, &reclaimed);
+    if (result != 0)
+        return fail(result, "the purge is not complete, so run it again: %s", failure(result));
+    TRY(shares_weigh(survey->shares, &purge->held));
+    purge->versions = reclaimed.removed.versions;
+    purge->bytes = MAX(purge->bytes, purge->held) - purge->held;
+    return 0;
+}
+
+static GVariant *pack_sample(const struct sample *sample)
+{
+    const GPtrArray *paths = sample->paths;
+    return g_variant_new("(@aayb)",
+                         g_variant_new_bytestring_array((void *)paths->pdata, paths->len),
+                         sample->more);
+}
+
+/* `purge`: (as of when, the window, the paths, whether to do it) -> PURGE_TYPE. */
+int answer_purge(struct call *call, GVariant *arguments)
+{
+    g_autoptr(GPtrArray) current = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) sharers = g_ptr_array_new_with_free_func(g_free);
+    struct purge purge = {call, .current.paths = current, .sharers.paths = sharers};
+    g_autoptr(GVariant) list = NULL;
+    g_auto(GStrv) paths = NULL;
+    gboolean really;
+    g_variant_get(arguments, "(xxx@aayb)", &purge.now, &purge.window.first, &purge.window.last,
+                  &list, &really);
+    TRY(unpack_paths(list, &paths));
+    purge.paths = paths;
+    TRY(run_purge(&purge, really));
+    return call_reply(call, g_variant_new("(@" TOLL_TYPE "t@(aayb)@(aayb))",
+                                          g_variant_new(TOLL_TYPE, purge.versions, purge.bytes),
+                                          purge.held, pack_sample(&purge.current),
+                                          pack_sample(&purge.sharers)));
+}
+
+static int add_child(void *children, const struct version *version)
+{
+    if (!g_hash_table_contains(children, version->path))
+        g_hash_table_add(children, g_strdup(version->path));
+    return 0;
+}
+
+/* Puts before each path every name that it has ever held. */
+static int add_children(struct history *history, char ***paths)
+{
+    g_autoptr(GHashTable) children = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct query query = {WINDOW_ALL, *paths, DEPTH_CHILDREN, .types = UINT32_MAX};
+    TRY(query_visit(history, &query, add_child, children));
+    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(children, NULL);
+    g_autoptr(GStrvBuilder) all = g_strv_builder_new();
+    g_strv_builder_addv(all, (const char **)names);
+    g_strv_builder_addv(all, (const char **)*paths);
+    g_strfreev(*paths);
+    *paths = g_strv_builder_end(all);
+    return 0;
+}
+
+static int add_size(void *sum, const struct version *version)
+{
+    *(uint64_t *)sum += version->state.content.size;
+    return 0;
+}
+
+static int measure(struct call *call, char ***paths, bool each, GVariantBuilder *rows)
+{
+    TIDYING(call->store);
+    AUTO(history) history = NULL;
+    AUTO(judge) judge = NULL;
+    AUTO(survey) survey = NULL;
+    TRY(call_open_history(call, TIME_NEVER, &history));
+    TRY(call_require_paths(call, history, *paths));
+    if (each)
+        TRY(add_children(history, paths));
+    TRY(claims_judge_new(history, *paths, WINDOW_ALL, &judge));
+    TRY(survey_take(history, &(struct survey_plan){judge, g_strv_length(*paths)}, &call->progress,
+                    &survey));
+
+    for (size_t i = 0; (*paths)[i]; i++) {
+        uint64_t live = 0;
+        struct query query = {{judge->now, judge->now}, (char *[]){(*paths)[i], NULL}};
+        TRY(query_visit(history, &query, add_size, &live));
+        g_variant_builder_add(rows, "(ttt^ay)", live, survey->bytes[i], survey->freed[i],
+                              (*paths)[i]);
+    }
+    return 0;
+}
+
+/* `du`: (the paths, whether to add what each has held) -> DU_TYPE, with the paths given last. */
+int answer_du(struct call *call, GVariant *arguments)
+{
+    g_autoptr(GVariant) list = NULL;
+    g_auto(GStrv) paths = NULL;
+    gboolean each;
+    g_variant_get(arguments, "(@aayb)", &list, &each);
+    TRY(unpack_paths(list, &paths));
+    g_auto(GVariantBuilder) rows = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE(DU_TYPE));
+    TRY(measure(call, &paths, each, &rows));
+    return call_reply(call, g_variant_builder_end(&rows));
+}
