@@ -1,3 +1,4 @@
+#include "lib/db_logs.h"
 #include "lib/db_private.h"
 #include "lib/room.h"
 
@@ -338,6 +339,8 @@ static int write_once(struct db_batch *batch)
 /* If the disk has filled since the last look at it, the second try has the reserve. */
 int db_write(struct db_batch *batch)
 {
+    while (rocksdb_writebatch_count(batch->rocks) < BATCH_KEYS_MIN)
+        db_delete(batch, DB_TREE, bytes_of_text("")); /* lib/db_logs.h says why */
     int result = write_once(batch);
     if (result == -ENOSPC)
         result = write_once(batch);

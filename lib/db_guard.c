@@ -8,6 +8,7 @@
  *    nothing to flush. Any other cause stands until the next db_open().
  * 3. Reopening waits briefly for a moment with no cursor, snapshot or call, and else is put off.
  */
+#include "lib/db_logs.h"
 #include "lib/db_private.h"
 #include "lib/log.h"
 #include "lib/room.h"
@@ -70,10 +71,9 @@ void db_leave(struct db *const *db)
 static int open_to_write(struct db *db, const char *const *names, enum room_level level,
                          rocksdb_column_family_handle_t **handles)
 {
-    /* RocksDB never syncs a log that it inherits, so one that is to stay is synced here. */
     bool keep_logs = level == ROOM_SCANT;
     if (keep_logs)
-        TRY(room_sync_logs(db->room));
+        TRY(logs_keep(db->path));
     rocksdb_options_t *options = rocksdb_options_create();
     char *message = NULL;
     rocksdb_get_options_from_string(
@@ -83,6 +83,8 @@ static int open_to_write(struct db *db, const char *const *names, enum room_leve
                                                  (const rocksdb_options_t *const *)db->options,
                                                  handles, &message);
     rocksdb_options_destroy(options);
+    if (!message && !keep_logs)
+        logs_end_keeping(db->path);
     return db_outcome(message);
 }
 
@@ -112,6 +114,7 @@ int db_start(struct db *db)
     rocksdb_column_family_handle_t *handles[DB_FAMILIES] = {0};
     for (enum db_family family = 0; family < DB_FAMILIES; family++)
         names[family] = db_family_name(family);
+    TRY(logs_mark_holes(db->path));
     int result = open_somehow(db, names, handles);
     g_autofree char *table = NULL;
     if (result == -EIO && db_put_back_table(db, failure(result), &table) == 0) {
@@ -263,7 +266,7 @@ int db_sync(struct db *db)
     LOCKED(&db->syncing);
     ENTERED(db);
     if (db->stopped) {
-        TRY(room_sync_logs(db->room));
+        TRY(logs_sync(db->path));
         return db->stopped == -ENOSPC && !db->log_is_suspect ? 0 : db_refusal(db);
     }
     char *message = NULL;

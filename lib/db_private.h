@@ -23,7 +23,7 @@ struct db {
     rocksdb_cache_t *cache;
     rocksdb_options_t *options[DB_FAMILIES];
     rocksdb_readoptions_t *present;
-    rocksdb_writeoptions_t *logged;
+    rocksdb_writeoptions_t *logged; /* for every batch: see lib/db_logs.h */
     atomic_uint tables_made;
     struct room *room;
     atomic_bool paused; /* RocksDB does not compact content of its own accord */

@@ -106,9 +106,10 @@ int db_table_load(struct db_table *table)
     rocksdb_sstfilewriter_finish(table->rocks, &message);
     TRY(db_outcome(message));
 
-    TRY(db_prepare_write(table->db, 0));
-    ENTERED(table->db);
     LOCKED(&table->db->loading);
+    AUTO(db_batch) nothing = db_batch_new(table->db);
+    TRY(db_write(nothing)); /* lib/db_logs.h says why */
+    ENTERED(table->db);
     TRY(db_refusal(table->db));
     g_autofree char *path = loading_path(table->db);
     if (rename(table->path, path) != 0)

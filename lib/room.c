@@ -1,12 +1,13 @@
 #include "lib/room.h"
 
+#include "lib/db_logs.h"
+
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define RESERVE_FILE "reserve"
-#define LOG_SUFFIX ".log"
 
 enum {
     MARGIN_SHARE = 8, /* of the disk */
@@ -184,21 +185,6 @@ int room_describe(struct room *room, uint64_t owed, struct statvfs *out)
     int64_t available = room->free - kept_back(room) - (int64_t)owed;
     out->f_bavail = (uint64_t)MAX(available, 0) / out->f_frsize;
     return 0;
-}
-
-int room_sync_logs(struct room *room)
-{
-    g_autoptr(GDir) listing = g_dir_open(room->path, 0, NULL);
-    if (!listing)
-        return fail_errno("cannot read %s", room->path);
-    for (const char *name; (name = g_dir_read_name(listing));) {
-        if (!g_str_has_suffix(name, LOG_SUFFIX))
-            continue;
-        AUTO_FD file = openat(room->directory, name, O_RDONLY | O_CLOEXEC);
-        if (file < 0 ? errno != ENOENT : fdatasync(file) != 0)
-            return fail_errno("cannot sync %s/%s", room->path, name);
-    }
-    return fsync(room->directory) == 0 ? 0 : fail_errno("cannot sync %s", room->path);
 }
 
 int room_open(const char *directory, struct room **out)

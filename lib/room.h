@@ -52,6 +52,3 @@ enum room_level room_level(struct room *room);
 
 /* The disk as new work sees it, once `owed` more bytes are written. */
 int room_describe(struct room *room, uint64_t owed, struct statvfs *out);
-
-/* Syncs RocksDB's logs, for when RocksDB cannot be asked to. */
-int room_sync_logs(struct room *room);

@@ -92,15 +92,24 @@ class WatchedDisk:
         """Drops all that is unsynced or, as a kernel that had begun writing back would, some."""
         daemon.kill()
         self.read_journal()
-        if random.random() < 0.3:
+        if self.struck().startswith("rocksdb:high sync") and self.struck().endswith(".log"):
+            self.write_back_newest_log()
+        elif random.random() < 0.3:
             self.list_all()
-        is_torn = random.random() < 0.5
+        keeps_some = random.random() < 0.6
         for path in self.home.glob("inodes/*"):
             synced, size = self.sizes.get(int(path.name), 0), path.stat().st_size
-            os.truncate(path, random.randint(min(synced, size), size) if is_torn else synced)
+            sizes = [synced, random.randint(min(synced, size), size), size]
+            os.truncate(path, random.choice(sizes) if keeps_some else synced)
         shutil.rmtree(self.store)
         self.rebuild("store")
         self.start_journal()
+
+    def write_back_newest_log(self):
+        """A kernel may well do that before it turns to the older one."""
+        self.list_all()
+        status = max(self.store.glob("db/*.log")).stat()
+        self.sizes[status.st_ino] = status.st_size
 
     def rebuild(self, directory):
         (self.home / directory).mkdir(0o700)

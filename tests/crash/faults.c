@@ -25,6 +25,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum {
+    SYNC_MICROSECONDS = 10000
+};
+
 struct control {
     int32_t countdown; /* of the calls that match; 0 for no fault */
     int32_t error;     /* or 0 to kill */
@@ -153,6 +157,10 @@ static int note_sync(int fd)
     if (!opens_store(fd, path))
         return (int)syscall(SYS_fsync, fd);
     bool struck = enter("sync", path);
+    if (struck && !control->error) { /* a sync takes a while, and other threads go on meanwhile */
+        leave(0);
+        usleep(SYNC_MICROSECONDS);
+    }
     int result = struck ? strike() : 0;
     uintmax_t inode = keep(AT_FDCWD, path, &status);
     if (inode && S_ISREG(status.st_mode))

@@ -48,6 +48,11 @@ def in_a_flush(rig, seed):
     at_a_call(rig, seed, 15, "rocksdb:high", [operations.reindex])
 
 
+def between_logs(rig, seed):
+    """RocksDB has begun a new log, and is about to sync the old one."""
+    at_a_call(rig, seed, 1, "rocksdb:high sync", [operations.provoke_a_new_log])
+
+
 def in_a_compaction(rig, seed):
     at_a_call(rig, seed, 4, "rocksdb:low", [operations.reindex])
     await_strike(rig, 0.1)
@@ -78,6 +83,7 @@ MOMENTS = {
     in_reindex: 2,
     in_a_flush: 2,
     in_a_compaction: 2,
+    between_logs: 1,
     in_a_fold: 1,
     in_unmounting: 2,
     in_recovery: 2,

@@ -178,6 +178,16 @@ def reindex(writer, random, daemon):
 
 
 @operation(0)
+def provoke_a_new_log(writer, random, daemon):
+    """Fills what RocksDB holds in memory, with files too small to bypass its log."""
+    for number in range(90):
+        save_pieces(writer, f"{writer.name}/medium", [200 << 10])
+        if number == 40 and random.random() < 0.5:
+            sync_directory(writer, random, daemon)
+    remove_path(writer, f"{writer.name}/medium")
+
+
+@operation(0)
 def provoke_a_fold(writer, random, daemon):
     """Each save of a file with many names is many endpoints."""
     names = [f"{writer.name}/many{writer.number()}" for _ in range(64)]

@@ -1,0 +1,30 @@
+/*
+ * RocksDB's logs as files, for what RocksDB does not do for them itself.
+ *
+ * RocksDB writes to a new log before it has synced the one before. If power fails then, the older
+ * log may end early, on a whole record, and RocksDB would replay the newer one across the hole. A
+ * hole shows as a gap in the sequence numbers, which is certain only because of these rules:
+ *
+ * 1. Every batch goes through the log, and takes at least BATCH_KEYS_MIN numbers.
+ * 2. Loading a table takes one number at the most, and a batch comes before each loading.
+ * 3. Logs that outlive their process are marked as kept, and then nothing is concluded.
+ */
+#pragma once
+
+#include "lib/base.h"
+
+#define LOG_SUFFIX ".log"
+
+enum {
+    BATCH_KEYS_MIN = 2
+};
+
+/* Before opening: has the replay stop at a hole. */
+int logs_mark_holes(const char *directory);
+
+/* For when RocksDB cannot be asked to. */
+int logs_sync(const char *directory);
+
+/* Before an opening that leaves the logs unflushed, and after one that has flushed them. */
+int logs_keep(const char *directory);
+void logs_end_keeping(const char *directory);
