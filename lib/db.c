@@ -35,7 +35,7 @@ static const struct family {
     [DB_TREE] = {"default",
                  "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02", 4096,
                  true},
-    [DB_HISTORY] = {"history", "", 8192, false},
+    [DB_HISTORY] = {"history", "", 8192, true, .paged = true},
     [DB_UPDATES] = {"updates", "bottommost_compression=kLZ4Compression", 8192, false},
     [DB_EPI] = {"epi", "", 16384, false},
     [DB_MRST] = {"mrst", "", 16384, false},

@@ -21,6 +21,7 @@ enum {
     BLOCK_SIZE = 32 * 1024,
     FEW_ITEMS = 16, /* up to here, insertion beats dealing into buckets */
     BUCKET_BITS_MAX = 11,
+    LOOK_AHEAD = 12, /* sorted records lie scattered, so each is fetched before its turn */
     SCANT_ROOM = 1 << 30,
 };
 
@@ -386,6 +387,11 @@ int sorter_next(struct sorter *sorter, int64_t *time, struct bytes *record)
     if (sorter->next == sorter->count)
         return 0;
     const struct item *item = &sorter->items[sorter->next++];
+    if (sorter->count - sorter->next > LOOK_AHEAD) {
+        struct bytes coming = item_record(item + LOOK_AHEAD, sorter->bytes->str);
+        __builtin_prefetch(coming.data);
+        __builtin_prefetch(coming.data + coming.size);
+    }
     *time = item->time;
     *record = item_record(item, sorter->bytes->str);
     return 1;

@@ -161,8 +161,8 @@ static bool row_unpack(struct reader *in, struct version *version)
 
 int rows_visit(struct bytes rows, version_visitor *visit, void *context)
 {
+    struct version version = {0}; /* the rows of one answer all have the same fields */
     for (struct reader in = reader_of(rows); !reader_done(&in);) {
-        struct version version = {0};
         if (!row_unpack(&in, &version))
             return fail(-EPROTO, "the daemon sent a malformed row");
         TRY(visit(context, &version));

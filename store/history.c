@@ -25,7 +25,7 @@ int history_open(struct store *store, int64_t until, struct history **out)
 {
     AUTO(history) history = g_new0(struct history, 1);
     history->store = store;
-    history->stays = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_rc_box_release, NULL);
+    history->stays = g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release);
     TRY(take_snapshot(history, until));
     *out = g_steal_pointer(&history);
     return 0;

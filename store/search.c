@@ -18,6 +18,7 @@ struct hunt {
     bool scanning;           /* entries come from anywhere, so paths need checking */
     int64_t move;            /* the instant of the directory move being expanded, or TIME_NEVER */
     uint64_t budget;
+    struct candidate candidate; /* kept, as clearing one costs more than filling it */
 };
 
 static bool path_is_sought(const struct search *search, const char *path)
@@ -41,9 +42,14 @@ static int offer(struct hunt *hunt, const struct stay *stay, const struct interv
     if (hunt->scanning && !path_is_sought(hunt->search, path))
         return 0;
 
-    struct candidate candidate = {{.path = path, .path_size = size}, stay, interval, entry};
-    version_cut(stay, interval, &candidate.version);
-    return hunt->search->visit(hunt->search->context, &candidate);
+    struct candidate *candidate = &hunt->candidate;
+    candidate->stay = stay;
+    candidate->interval = interval;
+    candidate->entry = entry;
+    candidate->version.path = path;
+    candidate->version.path_size = size;
+    version_cut(stay, interval, &candidate->version);
+    return hunt->search->visit(hunt->search->context, candidate);
 }
 
 /* Offers an entry of any directory once for each stay that it meets during a window. */

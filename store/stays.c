@@ -47,8 +47,8 @@ int stay_below(const struct stay *parent, const struct interval *place, struct s
 
 static struct stay *recall(struct history *history, uint64_t dir, int64_t time)
 {
-    struct stay *stay = g_hash_table_lookup(history->stays, &dir);
-    if (stay && stay->from <= time && time < stay->to)
+    struct stay *stay = g_hash_table_lookup(history->stays, GSIZE_TO_POINTER(dir));
+    if (stay && stay->dir == dir && stay->from <= time && time < stay->to)
         return g_rc_box_acquire(stay);
     return dir == TOP_INODE ? stay_of_top() : NULL;
 }
@@ -60,7 +60,7 @@ static void remember(struct history *history, struct stay *stay)
         g_hash_table_remove_all(history->stays);
         history->stays_size = 0;
     }
-    g_hash_table_add(history->stays, g_rc_box_acquire(stay));
+    g_hash_table_insert(history->stays, GSIZE_TO_POINTER(stay->dir), g_rc_box_acquire(stay));
 }
 
 /* Climbs until a stay is known, and then works its way back down. */
