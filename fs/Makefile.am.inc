@@ -38,3 +38,4 @@ libfs_a_SOURCES += fs/answer_timeline.c
 libfs_a_SOURCES += fs/answer_watch.c
 libfs_a_SOURCES += fs/answer_prune.c
 libfs_a_SOURCES += fs/answer_purge.c
+libfs_a_SOURCES += fs/answer_check.c

@@ -70,6 +70,7 @@ extern const struct answer {
     answer_function *function;
 } answers[];
 
+answer_function answer_check;
 answer_function answer_compact;
 answer_function answer_diff;
 answer_function answer_du;

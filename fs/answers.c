@@ -15,6 +15,7 @@ const struct answer answers[] = {
     {"tag-time", "ay", answer_tag_time},
 
     /* For one command each. */
+    {"check", "(bb)", answer_check},
     {"compact", "()", answer_compact},
     {"diff", "(" QUERY_TYPE "ub)", answer_diff},
     {"du", "(aayb)", answer_du},

@@ -323,6 +323,11 @@ size_t db_batch_size(const struct db_batch *batch)
     return size;
 }
 
+bool db_batch_is_empty(const struct db_batch *batch)
+{
+    return rocksdb_writebatch_count(batch->rocks) == 0;
+}
+
 static int write_once(struct db_batch *batch)
 {
     struct db *db = batch->db;

@@ -107,6 +107,7 @@ void db_delete(struct db_batch *batch, enum db_family family, struct bytes key);
 void db_delete_range(struct db_batch *batch, enum db_family family, struct bytes from,
                      struct bytes to);
 size_t db_batch_size(const struct db_batch *batch);
+bool db_batch_is_empty(const struct db_batch *batch);
 
 /* Applies the batch and empties it, also if that fails. */
 int db_write(struct db_batch *batch);

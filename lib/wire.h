@@ -21,6 +21,12 @@
  */
 #define DU_TYPE "a(tttay)"
 
+/* A fault's fate and diagnosis, the version's begin, end and path, and an explanation. */
+#define CHECK_FAULT_TYPE "(ssxxayay)"
+
+/* The entries, the objects, those of them that nothing holds, and the faults that can be mended. */
+#define CHECK_SUMMARY_TYPE "(tttt)"
+
 enum {
     JOBS_MAX = 256 /* threads that one request may ask for */
 };

@@ -17,3 +17,4 @@ dist_man_MANS += man/pastfs-keep.1
 dist_man_MANS += man/pastfs-prune.1
 dist_man_MANS += man/pastfs-purge.1
 dist_man_MANS += man/pastfs-compact.8
+dist_man_MANS += man/pastfs-check.8

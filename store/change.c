@@ -151,7 +151,7 @@ int change_end_name(struct change *change, const struct entry *entry, enum endin
         return 0;
 
     struct place place;
-    TRY(must_exist(lookup_open_place(change->store, entry, &place), "a file's place"));
+    TRY(must_exist(lookup_open_place(change->store, NULL, entry, &place), "a file's place"));
     place_delete(change->batch, &place);
     if (place.directory)
         end_interval(change, place_interval(&place));

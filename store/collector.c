@@ -212,19 +212,10 @@ static int sweep_hints(struct collector *collector)
     return db_cursor_error(cursor);
 }
 
-/* Without it, the ids of the newest garbage would be given out again after the next opening. */
-static void raise_floor(struct collector *collector)
-{
-    struct object_key key = floor_key();
-    WRITER(value, VARINT_MAX);
-    put_varint(&value, collector->objects->horizon);
-    db_put(collector->batch, DB_OBJECTS, KEY_BYTES(key), written(&value));
-}
-
 static int sweep(struct collector *collector)
 {
     TRY(links_visit(collector->objects, rebase, collector));
-    raise_floor(collector);
+    objects_put_floor(collector->batch, collector->objects->horizon);
 
     TRY(sweep_hints(collector));
     TRY(sweep_unchained(collector));

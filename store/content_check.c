@@ -3,7 +3,8 @@
 #include "store/chains.h"
 
 enum {
-    BATCH_SIZE = 256 << 10
+    BATCH_SIZE = 256 << 10,
+    REPORT_EVERY = 256,
 };
 
 struct content_check {
@@ -12,6 +13,9 @@ struct content_check {
     struct id_set *seen;
     uint64_t count;
     GHashTable *faults; /* messages, by id */
+    uint64_t highest;
+    const struct progress *progress;
+    int abandoned;
 };
 
 struct content_check *content_check_new(struct objects *objects, bool rehash)
@@ -92,11 +96,15 @@ static int check_object(struct content_check *check, uint64_t id, const struct r
 static int check_once(struct content_check *check, uint64_t id, const struct ref *expected,
                       unsigned depth)
 {
+    TRY(check->abandoned);
     if (!id_set_add(check->seen, id)) {
         const char *fault = g_hash_table_lookup(check->faults, &id);
         return fault ? fail(-EIO, "%s", fault) : 0;
     }
-    check->count++;
+    if (id < OBJECT_ID_MAX)
+        check->highest = MAX(check->highest, id);
+    if (++check->count % REPORT_EVERY == 0)
+        check->abandoned = progress_report(check->progress, "checking content", check->count, 0);
     int error = check_object(check, id, expected, depth);
     if (!error)
         return 0;
@@ -115,8 +123,36 @@ int content_check(struct content_check *check, const struct content *content)
     AUTO(db_value) value = NULL;
     AUTO(object) list = NULL;
     struct record record;
-    TRY(check_record(check->objects, root.id, &root, &value, &record, &list));
-    return check_once(check, root.id, &root, 0);
+    int error = check_record(check->objects, root.id, &root, &value, &record, &list);
+    if (error && root.id < OBJECT_ID_MAX) {
+        check->highest = MAX(check->highest, root.id);
+        return error;
+    }
+    error = error ? error : check_once(check, root.id, &root, 0);
+    return check->abandoned ? check->abandoned : error;
+}
+
+void content_check_watch(struct content_check *check, const struct progress *progress)
+{
+    check->progress = progress;
+}
+
+bool content_check_has_seen(const struct content_check *check, uint64_t id)
+{
+    return id_set_has(check->seen, id);
+}
+
+uint64_t content_check_floor(const struct content_check *check)
+{
+    return check->highest >= check->objects->next_id ? check->highest + 1 : 0;
+}
+
+int objects_raise_floor(struct objects *objects, uint64_t floor)
+{
+    AUTO(db_batch) batch = db_batch_new(objects->db);
+    objects->next_id = MAX(objects->next_id, floor);
+    objects_put_floor(batch, objects->next_id);
+    return db_write(batch);
 }
 
 uint64_t content_check_objects(const struct content_check *check)

@@ -25,6 +25,18 @@ int content_check(struct content_check *check, const struct content *content);
 uint64_t content_check_objects(const struct content_check *check);
 uint64_t content_check_damaged(const struct content_check *check);
 
+/* Reports to `progress` from now on. If that abandons the work, content_check() fails as it did. */
+void content_check_watch(struct content_check *check, const struct progress *progress);
+
+/* Whether a content that was checked reaches the object, or would if it existed. */
+bool content_check_has_seen(const struct content_check *check, uint64_t id);
+
+/* An id above all that were reached, if that is higher than the next to be given out; else 0. */
+uint64_t content_check_floor(const struct content_check *check);
+
+/* Makes sure that no lower id is given out. Nothing may be saved meanwhile. */
+int objects_raise_floor(struct objects *objects, uint64_t floor);
+
 /*
  * Makes anew what can be derived from the objects: the hashes family, and the links of deltas.
  * Records that cannot be read are passed over, and counted. No object is deleted.

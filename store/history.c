@@ -21,6 +21,15 @@ static int take_snapshot(struct history *history, int64_t until)
     return 0;
 }
 
+struct history *history_new(struct store *store, struct db_snapshot *snapshot)
+{
+    struct history *history = g_new0(struct history, 1);
+    history->store = store;
+    history->snapshot = snapshot;
+    history->stays = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_rc_box_release, NULL);
+    return history;
+}
+
 int history_open(struct store *store, int64_t until, struct history **out)
 {
     AUTO(history) history = g_new0(struct history, 1);
@@ -36,7 +45,7 @@ void history_close(struct history *history)
     g_clear_pointer(&history->index, index_reader_free);
     g_clear_pointer(&history->cursor, db_cursor_free);
     g_hash_table_unref(history->stays);
-    db_snapshot_free(history->snapshot);
+    g_clear_pointer(&history->snapshot, db_snapshot_free);
     g_free(history);
 }
 
@@ -79,7 +88,7 @@ int history_index(struct history *history, struct index_reader **out)
     return 0;
 }
 
-static struct db_cursor *cursor_on(struct history *history, struct bytes prefix)
+struct db_cursor *history_cursor(struct history *history, struct bytes prefix)
 {
     if (history->cursor)
         db_cursor_aim(history->cursor, prefix);
@@ -98,7 +107,7 @@ int history_next_entry(struct history *history, uint64_t dir, const char *name, 
         return open;
 
     WRITER(key, KEY_MAX);
-    struct db_cursor *cursor = cursor_on(history, key_of_ended_entries(&key, dir, name));
+    struct db_cursor *cursor = history_cursor(history, key_of_ended_entries(&key, dir, name));
     if (db_seek(cursor, key_of_ended_entry(&key, dir, name, time + 1)))
         return entry_decode(db_cursor_key(cursor), db_cursor_value(cursor), out);
     TRY(db_cursor_error(cursor));
@@ -113,7 +122,7 @@ static int take_place(void *context, const struct place *place)
 
 int history_place(struct history *history, uint64_t dir, int64_t time, struct place *out)
 {
-    int found = lookup_places(cursor_on(history, bytes_of("", 0)), dir, time, take_place, out);
+    int found = lookup_places(history_cursor(history, bytes_of("", 0)), dir, time, take_place, out);
     if (found < 0)
         return found;
     return must_exist(found && out->begin <= time ? 0 : -ENOENT, "a directory's place");
@@ -130,7 +139,7 @@ int history_place_of_entry(struct history *history, const struct entry *entry, s
 {
     out->dir = entry->dir;
     g_strlcpy(out->name, entry->name, sizeof out->name);
-    int found = lookup_places(cursor_on(history, bytes_of("", 0)), entry->inode, entry->begin,
+    int found = lookup_places(history_cursor(history, bytes_of("", 0)), entry->inode, entry->begin,
                               take_place_of_name, out);
     if (found < 0)
         return found;
@@ -152,7 +161,7 @@ static int entry_at(struct history *history, uint64_t dir, const char *name, int
         return 0;
 
     WRITER(key, KEY_MAX);
-    struct db_cursor *cursor = cursor_on(history, key_of_id(&key, KEY_MTIME, out->inode));
+    struct db_cursor *cursor = history_cursor(history, key_of_id(&key, KEY_MTIME, out->inode));
     if (db_seek_back(cursor, key_of_time(&key, KEY_MTIME, out->inode, time)))
         return mtime_decode(db_cursor_key(cursor), db_cursor_value(cursor), &out->state.mtime);
     return db_cursor_error(cursor);
@@ -261,7 +270,7 @@ int history_links(struct history *history, uint64_t inode, int64_t time, uint32_
                                    ? g_array_new(false, false, sizeof(struct place))
                                    : NULL;
     struct link_count count = {time, 0, places};
-    TRY(lookup_places(cursor_on(history, bytes_of("", 0)), inode, time, count_link, &count));
+    TRY(lookup_places(history_cursor(history, bytes_of("", 0)), inode, time, count_link, &count));
     *out = count.links;
     for (guint i = 0; places && places->len > 1 && i < places->len; i++) {
         const struct place *place = &g_array_index(places, struct place, i);

@@ -7,6 +7,14 @@ int must_exist(int result, const char *what)
     return result;
 }
 
+int lookup_totals(struct store *store, const struct db_snapshot *snapshot, struct totals *out)
+{
+    WRITER(key, KEY_MAX);
+    AUTO(db_value) value = NULL;
+    TRY(db_get(store->db, snapshot, DB_TREE, key_of_kind(&key, KEY_TOTALS), &value));
+    return totals_decode(db_value_bytes(value), out);
+}
+
 int lookup_inode(struct store *store, const struct db_snapshot *snapshot, uint64_t id,
                  struct inode *out)
 {
@@ -33,13 +41,14 @@ int lookup_entry(struct store *store, const struct db_snapshot *snapshot, uint64
     return entry_decode(written(&key), db_value_bytes(value), out);
 }
 
-int lookup_open_place(struct store *store, const struct entry *entry, struct place *out)
+int lookup_open_place(struct store *store, const struct db_snapshot *snapshot,
+                      const struct entry *entry, struct place *out)
 {
     *out = (struct place){.inode = entry->inode, .dir = entry->dir, .end = TIME_NEVER};
     g_strlcpy(out->name, entry->name, sizeof out->name);
     WRITER(key, KEY_MAX);
     AUTO(db_value) value = NULL;
-    TRY(db_get(store->db, NULL, DB_HISTORY, key_of_place(&key, out), &value));
+    TRY(db_get(store->db, snapshot, DB_HISTORY, key_of_place(&key, out), &value));
     return place_decode(written(&key), db_value_bytes(value), out);
 }
 
@@ -72,11 +81,11 @@ int lookup_all_places(struct store *store, const struct db_snapshot *snapshot, p
 }
 
 static int visit_entries(struct store *store, const struct db_snapshot *snapshot,
-                         enum db_family family, uint8_t kind, entry_visitor *visit, void *context)
+                         enum db_family family, struct bytes prefix, entry_visitor *visit,
+                         void *context)
 {
-    WRITER(key, KEY_MAX);
-    AUTO(db_cursor) cursor = db_cursor_new(store->db, snapshot, family, key_of_kind(&key, kind));
-    for (bool on = db_seek(cursor, written(&key)); on; on = db_next(cursor)) {
+    AUTO(db_cursor) cursor = db_cursor_new(store->db, snapshot, family, prefix);
+    for (bool on = db_seek(cursor, prefix); on; on = db_next(cursor)) {
         struct entry entry;
         TRY(entry_decode(db_cursor_key(cursor), db_cursor_value(cursor), &entry));
         TRY(visit(context, &entry));
@@ -87,8 +96,19 @@ static int visit_entries(struct store *store, const struct db_snapshot *snapshot
 int lookup_all_entries(struct store *store, const struct db_snapshot *snapshot,
                        entry_visitor *visit, void *context)
 {
-    TRY(visit_entries(store, snapshot, DB_HISTORY, KEY_ENDED_ENTRY, visit, context));
-    return visit_entries(store, snapshot, DB_TREE, KEY_OPEN_ENTRY, visit, context);
+    WRITER(key, KEY_MAX);
+    TRY(visit_entries(store, snapshot, DB_HISTORY, key_of_kind(&key, KEY_ENDED_ENTRY), visit,
+                      context));
+    return visit_entries(store, snapshot, DB_TREE, key_of_kind(&key, KEY_OPEN_ENTRY), visit,
+                         context);
+}
+
+int lookup_open_entries(struct store *store, const struct db_snapshot *snapshot, uint64_t dir,
+                        entry_visitor *visit, void *context)
+{
+    WRITER(key, KEY_MAX);
+    return visit_entries(store, snapshot, DB_TREE, key_of_id(&key, KEY_OPEN_ENTRY, dir), visit,
+                         context);
 }
 
 struct relay {

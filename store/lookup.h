@@ -6,6 +6,8 @@
 typedef int entry_visitor(void *context, const struct entry *entry);
 typedef int place_visitor(void *context, const struct place *place);
 
+int lookup_totals(struct store *store, const struct db_snapshot *snapshot, struct totals *out);
+
 int lookup_inode(struct store *store, const struct db_snapshot *snapshot, uint64_t id,
                  struct inode *out);
 
@@ -14,7 +16,11 @@ int lookup_entry(struct store *store, const struct db_snapshot *snapshot, uint64
                  const char *name, int64_t end, struct entry *out);
 
 /* The open place of an entry's inode under the entry's name. */
-int lookup_open_place(struct store *store, const struct entry *entry, struct place *out);
+int lookup_open_place(struct store *store, const struct db_snapshot *snapshot,
+                      const struct entry *entry, struct place *out);
+
+int lookup_open_entries(struct store *store, const struct db_snapshot *snapshot, uint64_t dir,
+                        entry_visitor *visit, void *context);
 
 /* Visits the places of an inode that end after `time`, by their ends. `cursor` is on DB_HISTORY. */
 int lookup_places(struct db_cursor *cursor, uint64_t inode, int64_t time, place_visitor *visit,

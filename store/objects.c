@@ -16,6 +16,14 @@ static uint64_t read_floor(struct db *db)
     return CLAMP(floor, 1, OBJECT_ID_MAX);
 }
 
+void objects_put_floor(struct db_batch *batch, uint64_t floor)
+{
+    struct object_key key = floor_key();
+    WRITER(value, VARINT_MAX);
+    put_varint(&value, floor);
+    db_put(batch, DB_OBJECTS, KEY_BYTES(key), written(&value));
+}
+
 static bool all_free_from(struct db *db, uint64_t id)
 {
     AUTO(db_cursor) cursor = db_cursor_new(db, NULL, DB_OBJECTS, bytes_of_text(""));

@@ -77,6 +77,9 @@ int objects_put(struct objects *objects, bool lists, const struct bytes *items, 
 /* Adds the hint that leads from a digest to its object. */
 void objects_put_hint(struct db_batch *batch, const struct digest *digest, uint64_t id);
 
+/* Without it, the ids of objects that are gone would be given out again after the next opening. */
+void objects_put_floor(struct db_batch *batch, uint64_t floor);
+
 /* The id in a hint, or 0. */
 uint64_t hint_id(struct bytes value);
 

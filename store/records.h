@@ -80,6 +80,7 @@ enum {
     KEY_ENDED_ENTRY = 'e', /* these are in DB_HISTORY */
     KEY_PLACE = 'p',
     KEY_MTIME = 's',
+    KEY_SET_ASIDE = 'x',
 };
 
 enum {

@@ -20,6 +20,12 @@ struct history {
     size_t stays_size;
 };
 
+/* A history that settles nothing. It takes over the snapshot; with none, it sees the present. */
+struct history *history_new(struct store *store, struct db_snapshot *snapshot);
+
+/* The history's own cursor on DB_HISTORY, turned to a prefix. */
+struct db_cursor *history_cursor(struct history *history, struct bytes prefix);
+
 int history_index(struct history *history, struct index_reader **out);
 
 /* The first entry of a name that ends after `time`, which may begin after it too; or -ENOENT. */

@@ -36,10 +36,7 @@ static int found_store(struct store *store)
 
 static int load_totals(struct store *store)
 {
-    WRITER(key, KEY_MAX);
-    AUTO(db_value) value = NULL;
-    TRY(db_get(store->db, NULL, DB_TREE, key_of_kind(&key, KEY_TOTALS), &value));
-    TRY(totals_decode(db_value_bytes(value), &store->totals));
+    TRY(lookup_totals(store, NULL, &store->totals));
     struct rewritten rewritten;
     TRY(rewrites_sum(store, NULL, &rewritten));
     store->removed_entries = rewritten.entries;

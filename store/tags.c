@@ -59,6 +59,12 @@ static int tag_decode(struct bytes value, struct tag **out)
     return 0;
 }
 
+int tag_check_note(const char *note, struct bytes value)
+{
+    g_autofree struct tag *tag = NULL;
+    return g_str_has_prefix(note, PREFIX) ? tag_decode(value, &tag) : 0;
+}
+
 int tag_find(struct store *store, const char *name, int64_t *time)
 {
     if (is_too_long(name))

@@ -25,3 +25,6 @@ int tag_delete(struct store *store, const char *name);
 
 /* Every `struct tag`, ordered by time and then by name. */
 int tags_list(struct store *store, GPtrArray **out);
+
+/* Fails with -EIO if the note is a tag's, and malformed. */
+int tag_check_note(const char *note, struct bytes value);

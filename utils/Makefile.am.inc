@@ -38,3 +38,4 @@ pastfs_SOURCES += utils/keep.c
 pastfs_SOURCES += utils/prune.c
 pastfs_SOURCES += utils/purge.c
 pastfs_SOURCES += utils/toll.c utils/toll.h
+pastfs_SOURCES += utils/check.c
