@@ -88,3 +88,36 @@ int acl_inherit(struct bytes directory_xattrs, uint32_t umask, uint32_t *mode, G
         TRY(set_access_acl(xattrs, acl, *mode));
     return S_ISDIR(*mode) ? xattrs_set(xattrs, ACL_DEFAULT_NAME, &acl) : 0;
 }
+
+bool identity_in_group(const struct identity *identity, gid_t group)
+{
+    for (size_t i = 0; i < identity->group_count; i++)
+        if (identity->groups[i] == group)
+            return true;
+    return false;
+}
+
+bool acl_allows(struct bytes xattrs, const struct state *state, const struct identity *identity,
+                unsigned wanted)
+{
+    bool group_allows = (state->mode >> CLASS_BITS & wanted) == wanted;
+    bool other_allows = (state->mode & wanted) == wanted;
+    struct bytes acl;
+    if (xattrs_get(xattrs, ACL_ACCESS_NAME, &acl) != 0)
+        return identity_in_group(identity, state->gid) ? group_allows : other_allows;
+
+    bool in_a_group = false;
+    struct posix_acl_xattr_entry entry;
+    for (size_t at = sizeof(struct posix_acl_xattr_header); at + sizeof entry <= acl.size;
+         at += sizeof entry) {
+        memcpy(&entry, acl.data + at, sizeof entry);
+        unsigned tag = GUINT16_FROM_LE(entry.e_tag);
+        uint32_t id = tag == ACL_GROUP_OBJ ? state->gid : GUINT32_FROM_LE(entry.e_id);
+        bool allows = (GUINT16_FROM_LE(entry.e_perm) & wanted) == wanted;
+        bool member = (tag == ACL_GROUP_OBJ || tag == ACL_GROUP) && identity_in_group(identity, id);
+        if ((tag == ACL_USER && id == identity->uid) || (member && allows))
+            return allows && group_allows; /* the group's bits are the mask */
+        in_a_group |= member;
+    }
+    return !in_a_group && other_allows;
+}

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/version.h"
 #include "lib/xattrs.h"
 
 #define ACL_ACCESS_NAME "system.posix_acl_access"
@@ -17,3 +18,19 @@ int acl_follow_mode(GByteArray *xattrs, uint32_t mode);
 
 /* Gives a new file what its directory's default ACL provides, or else applies the umask. */
 int acl_inherit(struct bytes directory_xattrs, uint32_t umask, uint32_t *mode, GByteArray *xattrs);
+
+/* A process, as permissions see it. */
+struct identity {
+    uid_t uid;
+    gid_t *groups;
+    size_t group_count;
+};
+
+bool identity_in_group(const struct identity *identity, gid_t group);
+
+/*
+ * Whether the mode, or the ACL among `xattrs`, grants all of R_OK, W_OK and X_OK in `wanted` to one
+ * who is not the owner. This is for changes that the kernel does not see.
+ */
+bool acl_allows(struct bytes xattrs, const struct state *state, const struct identity *identity,
+                unsigned wanted);

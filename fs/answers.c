@@ -19,6 +19,7 @@ const struct answer answers[] = {
     {"compact", "()", answer_compact},
     {"diff", "(" QUERY_TYPE "ub)", answer_diff},
     {"du", "(aayb)", answer_du},
+    {"export", "(ayx)", answer_export},
     {"import", "(u)", answer_import},
     {"import-facts", "(u)", answer_import_facts},
     {"log", "(aybbb)", answer_log},
@@ -29,12 +30,14 @@ const struct answer answers[] = {
     {"rule-set", RULE_TYPE, answer_rule_set},
     {"rule-toll", RULE_TYPE, answer_rule_toll},
     {"rules", "()", answer_rules},
+    {"restore", "(" QUERY_TYPE "xb)", answer_restore},
     {"status", "()", answer_status},
     {"tag-delete", "ay", answer_tag_delete},
     {"tag-set", "(ayxb)", answer_tag_set},
     {"tags", "()", answer_tags},
     {"timeline", "(" QUERY_TYPE "xx)", answer_timeline},
     {"watch", "(" QUERY_TYPE "bb)", answer_watch},
+    {"undo", "(" QUERY_TYPE "b)", answer_undo},
     {0},
 };
 

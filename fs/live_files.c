@@ -9,7 +9,7 @@
 /* Its fields are under its node's lock. */
 struct handle {
     struct node *node;
-    bool is_writer;
+    bool is_writable, is_writer;
     struct who opener; /* stands in for the kernel, when that writes a mapping back */
 };
 
@@ -63,9 +63,10 @@ static int prepare_handle(fuse_req_t request, struct handle *handle, int flags, 
 
 int live_open_node(fuse_req_t request, struct node *node, struct fuse_file_info *file, bool is_new)
 {
-    struct handle handle = {node};
+    struct handle handle = {node, (file->flags & O_ACCMODE) != O_RDONLY};
     TRY(prepare_handle(request, &handle, file->flags, is_new));
     node_ref(node)->handles++;
+    node->writable += handle.is_writable;
     file->keep_cache = true;
     file->noflush = (file->flags & O_ACCMODE) == O_RDONLY && !handle.is_writer;
     mount_give_handle(mount_of(request), file, g_memdup2(&handle, sizeof handle), free_handle);
@@ -77,6 +78,8 @@ int live_open(fuse_req_t request, uint64_t id, struct fuse_file_info *file)
     {
         AUTO(node) node = NULL;
         TRY(node_take(mount_of(request)->nodes, id, &node));
+        if (node->displaced && (file->flags & O_ACCMODE) != O_RDONLY)
+            return -ESTALE; /* the kernel looks the name up again */
         TRY(live_open_node(request, node, file, false));
     }
     fuse_reply_open(request, file);
@@ -192,6 +195,7 @@ int live_release(const struct fuse_file_info *file)
     LOCKED(&node->lock);
     int result = handle->is_writer ? node_save_closed(node) : 0;
     node->writers -= handle->is_writer;
+    node->writable -= handle->is_writable;
     node->handles--;
     return result;
 }

@@ -59,6 +59,7 @@ int mount_start(struct store *store, const char *directory, const char *text, st
     *mount = (struct mount){
         .store = store,
         .show_past = options.show_past,
+        .read_only = options.read_only,
         .started = timespec_of(store_now(store)),
         .callers = callers_new(),
         .nodes = nodes_new(store),
@@ -129,6 +130,11 @@ void mount_drop_handle(struct mount *mount, const struct fuse_file_info *file)
         release_handle(handle_of(file), release, NULL);
 }
 
+bool mount_is_read_only(const struct mount *mount)
+{
+    return mount->read_only;
+}
+
 void mount_settle(struct mount *mount)
 {
     loop_settle(mount->loop);
@@ -138,6 +144,12 @@ int mount_save_open_files(struct mount *mount)
 {
     loop_settle(mount->loop);
     return nodes_save_all(mount->nodes);
+}
+
+int mount_save_open_files_under(struct mount *mount, char *const *paths)
+{
+    loop_settle(mount->loop);
+    return nodes_save_under(mount->nodes, paths);
 }
 
 void mount_changed_name(struct mount *mount, uint64_t dir, const char *name)

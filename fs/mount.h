@@ -22,11 +22,16 @@ int mount_ended_fd(const struct mount *mount);
 /* Unmounts if need be, saves the files still open, and frees the mount, also if that fails. */
 int mount_stop(struct mount *mount);
 
+bool mount_is_read_only(const struct mount *mount);
+
 /* Returns once each save that has returned to its writer is in the store. Call before reading. */
 void mount_settle(struct mount *mount);
 
 /* Saves each file that is open and has changed, as a partial version. */
 int mount_save_open_files(struct mount *mount);
+
+/* The same for those at or under any of the paths, a list that ends with NULL. */
+int mount_save_open_files_under(struct mount *mount, char *const *paths);
 
 /*
  * Whoever changes the store behind the kernel's back says so afterwards, holding no lock: for a

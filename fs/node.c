@@ -2,6 +2,7 @@
 
 #include "lib/chore.h"
 #include "lib/log.h"
+#include "lib/paths.h"
 #include "lib/times.h"
 
 static const int64_t SAVE_AFTER = 5 * SECOND;
@@ -60,7 +61,8 @@ int node_take(struct nodes *nodes, uint64_t id, struct node **out)
     mutex_take(&node->lock);
     if (!node->handles && !node->unsaved && !node->removed) {
         g_clear_pointer(&node->draft, draft_free);
-        TRY(tree_inode(nodes->store, id, &node->inode));
+        int found = tree_inode(nodes->store, id, &node->inode);
+        TRY(found == -ENOENT ? -ESTALE : found);
     }
     *out = g_steal_pointer(&node);
     return 0;
@@ -283,6 +285,26 @@ static int64_t run_timer(void *nodes)
 int nodes_save_all(struct nodes *nodes)
 {
     return save_due(nodes, TIME_NEVER, false, &(int64_t){TIME_NEVER});
+}
+
+static int save_if_under(struct node *node, char *const *paths)
+{
+    LOCKED(&node->lock);
+    g_autofree char *path = NULL;
+    if (!node->unsaved)
+        return 0;
+    TRY(tree_path(node->nodes->store, node->id, &path));
+    while (*paths && !path_below(*paths, path))
+        paths++;
+    return *paths ? save_unasked(node, false) : 0;
+}
+
+int nodes_save_under(struct nodes *nodes, char *const *paths)
+{
+    g_autoptr(GPtrArray) list = list_unsaved(nodes);
+    for (guint i = 0; i < list->len; i++)
+        TRY(save_if_under(list->pdata[i], paths));
+    return 0;
 }
 
 int nodes_save_last(struct nodes *nodes)

@@ -33,6 +33,8 @@ struct node {
     struct draft *draft;  /* its content; while there are handles, usable without the lock */
     struct draft *xattrs; /* keeps attributes in the store until they are saved */
     unsigned handles, writers;
+    unsigned writable; /* how many handles could write */
+    bool displaced;    /* removed by a command, so the kernel may not know yet */
     bool unsaved, promised;
     int64_t due;     /* when the timer saves it, on the steady clock */
     struct act last; /* the last change, or close by a writer */
@@ -44,13 +46,16 @@ void nodes_free(struct nodes *nodes);
 /* Saves every unsaved file. */
 int nodes_save_all(struct nodes *nodes);
 
-/* The same once no request can come any more, so that a close counts as the last one. */
+/* Saves those at or under any of the paths. One with several names counts by one of them. */
+int nodes_save_under(struct nodes *nodes, char *const *paths);
+
+/* nodes_save_all() once no request can come any more, so that a close counts as the last one. */
 int nodes_save_last(struct nodes *nodes);
 
 /* The kernel has forgotten an inode. */
 void nodes_forget(struct nodes *nodes, uint64_t id);
 
-/* Finds a node and locks it, until node_put(). */
+/* Finds a node and locks it, until node_put(). -ESTALE if a command has removed the inode. */
 int node_take(struct nodes *nodes, uint64_t id, struct node **out);
 void node_put(struct node *node);
 DEFINE_AUTO(node, node_put)

@@ -42,6 +42,8 @@ int options_parse(const char *text, struct options *out)
     g_auto(GStrv) options = g_strsplit(text ? text : "", ",", -1);
     for (char **option = options; *option; option++) {
         lower_name(g_strstrip(*option));
+        if (g_str_equal(*option, "ro") || g_str_equal(*option, "rw"))
+            out->read_only = g_str_equal(*option, "ro");
         if (fnmatch("show[-_]past", *option, 0) == 0)
             out->show_past = true;
         else if (is_among(*option, FOR_FUSE))

@@ -4,7 +4,7 @@
 #include "lib/base.h"
 
 struct options {
-    bool show_past;
+    bool show_past, read_only;
     char *for_fuse; /* those that libfuse or the kernel acts on, each followed by a comma */
 };
 

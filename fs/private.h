@@ -14,7 +14,7 @@
 
 struct mount {
     struct store *store;
-    bool show_past;
+    bool show_past, read_only;
     atomic_bool greeted; /* INIT has been answered */
     struct timespec started;
     struct fuse_session *session;

@@ -37,6 +37,11 @@ struct state {
     bool partial;           /* saved by the timer, while its writer was still at work */
 };
 
+static inline bool timespec_equal(struct timespec a, struct timespec b)
+{
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
 enum ending {
     ENDING_NONE,
     ENDING_REPLACED,
@@ -107,6 +112,8 @@ static inline uint32_t type_bit(uint32_t mode)
     return UINT32_C(1) << ((mode & S_IFMT) >> 12);
 }
 
+#define TYPES_ALL UINT32_MAX
+
 /* Which versions were live during a window. Lists end with NULL; an empty or NULL one keeps all. */
 struct query {
     struct window window;
@@ -123,4 +130,5 @@ struct query {
     uint32_t pid; /* or 0 */
     enum plan plan;
     bool details;
+    bool gaps; /* visit the gaps that might have matched, with a mode of 0, and no versions */
 };

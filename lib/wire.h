@@ -27,6 +27,20 @@
 /* The entries, the objects, those of them that nothing holds, and the faults that can be mended. */
 #define CHECK_SUMMARY_TYPE "(tttt)"
 
+/* What `restore` and `undo` tell their client: one of the kinds below, a text and two numbers. */
+#define REVERT_REPORT_TYPE "(uayxx)"
+
+enum revert_report {
+    REVERT_INSTANT,  /* a path, or "" for all of them, goes back to this time */
+    REVERT_UNDOES,   /* the window that is undone */
+    REVERT_RESTORES, /* in a dry run, a path */
+    REVERT_REMOVES,
+    REVERT_LEFT,   /* a path that is left alone, and why */
+    REVERT_OPEN,   /* a path that was changed under its writer */
+    REVERT_COUNTS, /* of the paths restored and removed */
+    REVERT_WINDOW, /* the process id that the changes were made under, if known, and their window */
+};
+
 enum {
     JOBS_MAX = 256 /* threads that one request may ask for */
 };

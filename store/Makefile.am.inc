@@ -64,3 +64,4 @@ libstore_a_SOURCES += store/audit_inodes.c
 libstore_a_SOURCES += store/audit_places.c
 libstore_a_SOURCES += store/audit_records.c
 libstore_a_SOURCES += store/check.c store/check.h store/diagnoses.def
+libstore_a_SOURCES += store/restore.c store/undo.c store/reversal.h

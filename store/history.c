@@ -283,6 +283,36 @@ int history_links(struct history *history, uint64_t inode, int64_t time, uint32_
     return 0;
 }
 
+struct naming {
+    struct history *history;
+    struct window window;
+    path_visitor *visit;
+    void *context;
+};
+
+static int visit_paths_of_place(void *context, const struct place *place)
+{
+    const struct naming *naming = context;
+    int64_t last = MIN(naming->window.last, place->end - 1);
+    for (int64_t time = MAX(naming->window.first, place->begin); time <= last;) {
+        AUTO(stay) stay = NULL;
+        TRY(stay_at(naming->history, place->dir, time, &stay));
+        g_autofree char *path = g_strconcat(stay->prefix, place->name, NULL);
+        TRY(naming->visit(naming->context, path));
+        time = stay->to;
+    }
+    return 0;
+}
+
+int history_paths(struct history *history, uint64_t inode, struct window window,
+                  path_visitor *visit, void *context)
+{
+    AUTO(db_cursor) cursor =
+        db_cursor_new(history->store->db, history->snapshot, DB_HISTORY, bytes_of("", 0));
+    return lookup_places(cursor, inode, window.first, visit_paths_of_place,
+                         &(struct naming){history, window, visit, context});
+}
+
 struct stepping {
     struct history *history;
     change_stepper *step;

@@ -63,6 +63,12 @@ int history_child(struct history *history, const struct holder *parent, const ch
 /* How many names a file had at `time`. */
 int history_links(struct history *history, uint64_t inode, int64_t time, uint32_t *out);
 
+typedef int path_visitor(void *context, const char *path);
+
+/* Visits the paths that an inode had during a window; one that it had twice, twice. */
+int history_paths(struct history *history, uint64_t inode, struct window window,
+                  path_visitor *visit, void *context);
+
 /* Given the instant of a change, returns the latest instant that is still of interest before it. */
 typedef int64_t change_stepper(void *context, int64_t time);
 

@@ -1,4 +1,4 @@
-/* A set of objects' ids, at about a bit for each id in the stretches that it touches. */
+/* A set of ids, at about a bit for each id in the stretches that it touches. */
 #pragma once
 
 #include "lib/base.h"

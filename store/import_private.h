@@ -78,7 +78,7 @@ int import_same_metadata(struct import *import, const struct state *a, const str
 
 static inline bool same_mtime(const struct state *a, const struct state *b)
 {
-    return a->mtime.tv_sec == b->mtime.tv_sec && a->mtime.tv_nsec == b->mtime.tv_nsec;
+    return timespec_equal(a->mtime, b->mtime);
 }
 
 void family_free(void *pointer);

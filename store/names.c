@@ -91,6 +91,8 @@ static int keep_inode(struct change *change, struct slot *slot)
 static int unlink_slot(struct change *change, struct slot *slot, enum ending ending)
 {
     struct inode *inode = &slot->inode;
+    if (change->act->displaces && change->act->displaces != inode->id)
+        return -ESTALE;
     if (!inode->serial && change->act->when == ACT_AT)
         return fail(-EBUSY, "'%s' is being written", slot->name);
     if (S_ISDIR(inode->state.mode))
@@ -220,6 +222,8 @@ static int rename_slots(struct change *change, struct slot *from, struct slot *t
 {
     if (!from->taken || (flags & RENAME_EXCHANGE && !to->taken))
         return -ENOENT;
+    if (change->act->moves && change->act->moves != from->inode.id)
+        return -ESTALE;
     if (flags & RENAME_NOREPLACE && to->taken)
         return -EEXIST;
     if (to->taken && to->inode.id == from->inode.id)

@@ -139,10 +139,13 @@ static int sift(void *context, struct candidate *candidate)
     const struct query *query = sieve->query;
     const struct version *version = &candidate->version;
     if (!interval_type(candidate->interval)) {
+        uint64_t before = sieve->history->gaps;
         count_gap(sieve, candidate);
-        return 0;
+        return query->gaps && sieve->history->gaps > before ? sieve->visit(sieve->context, version)
+                                                            : 0;
     }
-    if (!fits_window(sieve, version) || !fits_state(sieve, version) || !fits_path(sieve, version))
+    if (query->gaps || !fits_window(sieve, version) || !fits_state(sieve, version) ||
+        !fits_path(sieve, version))
         return 0;
     if (query->details || asks_who(query)) {
         TRY(add_details(sieve->history, candidate));

@@ -184,24 +184,34 @@ static int64_t thin_expiry(const struct version *version, int64_t now)
     return hour > version->begin ? later_by(hour, 7 * DAY) : expiry;
 }
 
+static const struct compiled *rule_for(const struct pruner *pruner, const char *path,
+                                       bool is_directory)
+{
+    for (guint i = pruner->rules->len; i-- > 0;) {
+        const struct compiled *rule = &g_array_index(pruner->rules, struct compiled, i);
+        if (patterns_match(rule->glob, path, is_directory))
+            return rule;
+    }
+    return NULL;
+}
+
 /* When the version is no longer to be kept, tags aside. */
 static int find_expiry(struct pruner *pruner, struct history *history,
                        const struct version *version, int64_t *out)
 {
     *out = version->end < pruner->before ? TIME_DAWN : TIME_NEVER;
-    for (guint i = pruner->before == TIME_DAWN ? pruner->rules->len : 0; i-- > 0;) {
-        const struct compiled *rule = &g_array_index(pruner->rules, struct compiled, i);
-        if (!patterns_match(rule->glob, version->path, S_ISDIR(version->state.mode)))
-            continue;
-        int64_t cutoff = rule->kind == KEEP_NOTHING ? TIME_NEVER : TIME_DAWN;
-        if (rule->kind == KEEP_LAST)
-            TRY(find_cutoff(pruner, history, version->path, rule->amount, &cutoff));
-        *out = rule->kind == KEEP_FOR    ? later_by(version->end, rule->amount)
-               : rule->kind == KEEP_THIN ? thin_expiry(version, pruner->judge.now)
-               : version->end <= cutoff  ? TIME_DAWN
-                                         : TIME_NEVER;
-        break;
-    }
+    const struct compiled *rule =
+        pruner->before == TIME_DAWN ? rule_for(pruner, version->path, S_ISDIR(version->state.mode))
+                                    : NULL;
+    if (!rule)
+        return 0;
+    int64_t cutoff = rule->kind == KEEP_NOTHING ? TIME_NEVER : TIME_DAWN;
+    if (rule->kind == KEEP_LAST)
+        TRY(find_cutoff(pruner, history, version->path, rule->amount, &cutoff));
+    *out = rule->kind == KEEP_FOR    ? later_by(version->end, rule->amount)
+           : rule->kind == KEEP_THIN ? thin_expiry(version, pruner->judge.now)
+           : version->end <= cutoff  ? TIME_DAWN
+                                     : TIME_NEVER;
     return 0;
 }
 
@@ -255,4 +265,13 @@ struct judge *age_judge_new(struct store *store, int64_t now, int64_t before)
 int64_t rules_judge_due(const struct judge *judge)
 {
     return ((const struct pruner *)judge)->due;
+}
+
+int rules_judge_keeps_none(struct judge *judge, const char *path, bool is_directory, bool *none)
+{
+    TRY(refresh(judge));
+    const struct compiled *rule = rule_for((struct pruner *)judge, path, is_directory);
+    *none = rule && (rule->kind == KEEP_NOTHING || (rule->kind == KEEP_LAST && rule->amount <= 1) ||
+                     (rule->kind == KEEP_FOR && rule->amount == 0));
+    return 0;
 }

@@ -22,3 +22,6 @@ struct judge *age_judge_new(struct store *store, int64_t now, int64_t before);
 
 /* When the first version expires that a judge of rules has spared so far, or TIME_NEVER. */
 int64_t rules_judge_due(const struct judge *judge);
+
+/* Whether a judge of rules would condemn a version of that path as soon as it ended, tags aside. */
+int rules_judge_keeps_none(struct judge *judge, const char *path, bool is_directory, bool *none);

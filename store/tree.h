@@ -38,6 +38,12 @@ struct act {
                       may share the instant; a later one overrides an earlier one. */
     } when;
     int64_t time;
+
+    /*
+     * For a caller that the kernel's locks do not cover: unless 0, the inodes that are meant to
+     * lose a name and to be renamed. Finding another one there is -ESTALE.
+     */
+    uint64_t displaces, moves;
 };
 
 int tree_inode(struct store *store, uint64_t id, struct inode *out);

@@ -113,3 +113,7 @@ EXTRA_DIST += tests/git_reading.py
 TESTS += tests/recipes_reading.test
 TESTS += tests/prune.test
 TESTS += tests/purge.test
+TESTS += tests/export.test
+TESTS += tests/restore.test
+TESTS += tests/undo.test
+EXTRA_DIST += tests/restoring.sh

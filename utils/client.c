@@ -251,6 +251,14 @@ int client_parse_time(struct client *client, const char *text, int64_t *out)
     return 0;
 }
 
+int client_parse_past(struct client *client, const char *text, int64_t *out)
+{
+    int64_t now;
+    TRY(client_now(client, &now));
+    TRY(client_parse_time(client, text, out));
+    return *out > now ? bad_usage("'%s' is in the future", text) : 0;
+}
+
 int client_parse_window(struct client *client, const char *text, struct time_reading *out)
 {
     struct time_context context = {.find_tag = find_tag, .context = client};

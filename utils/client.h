@@ -73,5 +73,8 @@ struct extent {
 
 int client_extent(struct client *client, struct extent *out);
 
+/* client_parse_time(), but the future is wrong usage too. */
+int client_parse_past(struct client *client, const char *text, int64_t *out);
+
 /* After an unmount: waits until the store is closed. -EBUSY if the daemon goes on serving. */
 int client_await_close(struct client *client);

@@ -105,6 +105,18 @@ int path_resolve(const char *path, char **out)
     return resolve(NULL, path, out);
 }
 
+int place_refuse_past(const char *typed)
+{
+    g_autofree char *path = NULL;
+    TRY(path_resolve(".", &path));
+    g_autofree char *absolute = g_canonicalize_filename(typed, path);
+    g_auto(GStrv) names = g_strsplit(absolute, "/", 0);
+    if (g_strv_contains((const char *const *)names, PAST_NAME))
+        return bad_usage("'%s' is in " PAST_NAME "; name the live path, and the instant with --at",
+                         typed);
+    return 0;
+}
+
 /* Turns STEM@BEGIN.EXT back into the file's name. */
 static void remove_stamp(char *name)
 {
