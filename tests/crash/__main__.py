@@ -10,11 +10,11 @@ from random import Random
 
 import operations
 from disk import LoopDisk, WatchedDisk
-from moments import MOMENTS
+from moments import MOMENTS, between_logs
 from operations import OPERATIONS
 from rig import Rig
 
-ROUNDS_PER_STORE = 10
+ROUNDS_PER_STORE = len(MOMENTS)
 
 
 def crash(options, tally, disk_type, power_is_lost):
@@ -28,7 +28,7 @@ def crash(options, tally, disk_type, power_is_lost):
             count = min(ROUNDS_PER_STORE, options.rounds - first)
             moments = random.choices(list(MOMENTS), MOMENTS.values(), k=count)
             if first == 0:
-                moments = [*MOMENTS, *moments][:count]
+                moments = list(MOMENTS)[:count]
             for number, moment in enumerate(moments):
                 options.where = f"--seed {seed}, round {number + 1}, {moment.__name__}"
                 rig.disk.arm(0)
@@ -47,6 +47,14 @@ def wait_out(options, tally):
         assert not rig.failures()
         rig.synced = time.time_ns()
         time.sleep(5)
+        rig.recover(power_is_lost=True)
+
+
+def lose_a_log(options, tally):
+    with Rig(WatchedDisk, 1, Random(options.seed), tally) as rig:
+        assert rig.daemon.mount()
+        between_logs(rig, options.seed)
+        assert rig.disk.struck()
         rig.recover(power_is_lost=True)
 
 
@@ -100,6 +108,7 @@ TESTS = {
     "power": lambda *arguments: crash(*arguments, WatchedDisk, power_is_lost=True),
     "power-ext4": lambda *arguments: crash(*arguments, LoopDisk, power_is_lost=True),
     "power-later": wait_out,
+    "power-between-logs": lose_a_log,
     "errors": fail_each_call,
     "errors-in-bulk": fail_in_bulk,
 }
@@ -109,7 +118,7 @@ def main():
     parser = argparse.ArgumentParser(prog="crash", description=__doc__)
     parser.add_argument("test", choices=TESTS)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=ROUNDS_PER_STORE)
     parser.add_argument("--stride", type=int, default=1, help="fail only every so many calls")
     parser.add_argument("--call", type=int, help="the first call to fail")
     options = parser.parse_args(namespace=argparse.Namespace(where=""))

@@ -5,7 +5,7 @@ import functools
 import os
 from datetime import datetime
 
-from writer import bytes_of
+from writer import bytes_of, spell
 
 READS_MAX = 25  # of the versions that are new since the last check, for each writer
 
@@ -13,10 +13,6 @@ READS_MAX = 25  # of the versions that are new since the last check, for each wr
 @functools.lru_cache(1 << 16)
 def instant(text):
     return int(datetime.fromisoformat(text[:19] + "+00:00").timestamp()) * 10**9 + int(text[20:29])
-
-
-def spell(time):
-    return f"@{time // 10**9}.{time % 10**9:09}"
 
 
 def check_plans(daemon, random):
@@ -52,23 +48,33 @@ def found_versions(writer, rows):
     return found
 
 
-def check_prefix(writer, found, durable_until):
-    """History is exactly the writer's first steps, and has all that it must. Gives the last."""
-    last = max([writer.checked, *(end or begin for (_, begin), (end, _, _) in found.items())])
-    lost = writer.steps[last + 1:]
-    assert not lost or (last >= writer.durable and lost[0].after > durable_until), (
-        f"{writer.name} was promised step {last + 1}, {lost[0].description}, which is lost"
-    )
+def difference(writer, found, last, pruned):
+    """What history lacks, and what it adds, beside the writer's steps up to `last`."""
+
+    def may_be_gone(key, end):
+        return key in writer.doomed or (end and writer.steps[end].before < pruned)
+
     expected = {
         (key, end, sum(piece.size for piece in file.content))
         for key, (end, file) in writer.versions(last).items()
-        if key not in writer.removed and (key in found or key not in writer.doomed)
+        if key not in writer.removed and (key in found or not may_be_gone(key, end))
     }
     actual = {(key, end, size) for key, (end, size, _) in found.items()}
-    assert actual == expected, (
-        f"history is not {writer.name}'s first {last} steps: "
-        f"it lacks {expected - actual} and adds {actual - expected}"
-    )
+    return expected - actual, actual - expected
+
+
+def check_prefix(writer, found, durable_until, pruned):
+    """History is exactly the writer's first steps, and has all that it must. Gives the last."""
+    last = max([writer.durable, *(end or begin for (_, begin), (end, _, _) in found.items())])
+    # A step that was pruned away leaves no row of its own.
+    for later in range(last + 1, len(writer.steps)):
+        if writer.steps[later].before < pruned:
+            last = last if any(difference(writer, found, later, pruned)) else later
+
+    lacks, adds = difference(writer, found, last, pruned)
+    assert not lacks and not adds, f"after {last} steps history lacks {lacks} and adds {adds}"
+    for lost in writer.steps[last + 1:]:
+        assert lost.after > durable_until, f"'{lost.description}' was promised, and is lost"
     return last
 
 
@@ -101,7 +107,8 @@ def check(daemon, writers, durable_until, random):
     """Checks that no step acknowledged by that time is lost. Gives how many later ones were."""
     rows = check_plans(daemon, random)
     found = [found_versions(writer, rows) for writer in writers]
-    lasts = [check_prefix(*pair, durable_until) for pair in zip(writers, found)]
+    pruned = max(writer.pruned for writer in writers)
+    lasts = [check_prefix(*pair, durable_until, pruned) for pair in zip(writers, found)]
 
     newest = max(writer.steps[last].before for writer, last in zip(writers, lasts))
     dropped = 0

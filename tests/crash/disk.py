@@ -92,11 +92,12 @@ class WatchedDisk:
         """Drops all that is unsynced or, as a kernel that had begun writing back would, some."""
         daemon.kill()
         self.read_journal()
+        keeps_some = random.random() < 0.6
         if self.struck().startswith("rocksdb:high sync") and self.struck().endswith(".log"):
             self.write_back_newest_log()
+            keeps_some = False
         elif random.random() < 0.3:
             self.list_all()
-        keeps_some = random.random() < 0.6
         for path in self.home.glob("inodes/*"):
             synced, size = self.sizes.get(int(path.name), 0), path.stat().st_size
             sizes = [synced, random.randint(min(synced, size), size), size]

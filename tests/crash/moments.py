@@ -58,6 +58,11 @@ def in_a_compaction(rig, seed):
     await_strike(rig, 0.1)
 
 
+def in_giving_room_back(rig, seed):
+    operate = rig.random.choice([operations.prune, operations.purge, operations.compact])
+    at_a_call(rig, seed, 60, first=[operate])
+
+
 def in_a_fold(rig, seed):
     at_a_call(rig, seed, 2, "pastfs-fold", [operations.provoke_a_fold])
     await_strike(rig, 0.7)
@@ -84,6 +89,7 @@ MOMENTS = {
     in_a_flush: 2,
     in_a_compaction: 2,
     between_logs: 1,
+    in_giving_room_back: 3,
     in_a_fold: 1,
     in_unmounting: 2,
     in_recovery: 2,

@@ -9,7 +9,7 @@ import errno
 import os
 from contextlib import contextmanager
 
-from writer import File, bytes_of
+from writer import File, bytes_of, spell
 
 OPERATIONS = {}
 BULK_SIZE = 4300 << 10  # enough to bypass RocksDB's log
@@ -175,6 +175,30 @@ def tag(writer, random, daemon):
 @operation(0.3)
 def reindex(writer, random, daemon):
     daemon.run("reindex", "--jobs", "2")
+
+
+@operation(0.3)
+def compact(writer, random, daemon):
+    daemon.run("compact")
+
+
+@operation(0.3)
+def prune(writer, random, daemon):
+    sync_directory(writer, random, daemon)
+    before = random.choice(writer.steps[-20:]).before
+    writer.pruned = max(writer.pruned, before)
+    daemon.run("prune", "--yes", "--before", spell(before))
+
+
+@operation(0.3)
+def purge(writer, random, daemon):
+    path = f"{writer.name}/secret{writer.number()}"
+    save_pieces(writer, path, [900])
+    save_pieces(writer, path, [9000, 40])
+    remove_path(writer, path)
+    sync_directory(writer, random, daemon)
+    with writer.removing({key for key in writer.versions() if key[0] == path}):
+        daemon.run("purge", "--yes", path)
 
 
 @operation(0)

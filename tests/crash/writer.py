@@ -28,6 +28,10 @@ def bytes_of(*content):
     return b"".join(piece_bytes(*piece) for piece in content)
 
 
+def spell(time):
+    return f"@{time // 10**9}.{time % 10**9:09}"
+
+
 @dataclass
 class Step:
     description: str
@@ -43,6 +47,7 @@ class Writer:
         self.checked = 0  # the steps up to this one have been checked
         self.durable = 0  # those up to this one are durable
         self.synced = 0  # so is each step, of any writer, that was acknowledged by this time
+        self.pruned = 0  # a version of any writer that ended before this time may be gone
         self.failure = None
         self.numbers = 0
         self.doomed, self.removed = set(), set()  # versions that may be gone, and that must be
