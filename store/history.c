@@ -26,15 +26,13 @@ struct history *history_new(struct store *store, struct db_snapshot *snapshot)
     struct history *history = g_new0(struct history, 1);
     history->store = store;
     history->snapshot = snapshot;
-    history->stays = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_rc_box_release, NULL);
+    history->stays = g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release);
     return history;
 }
 
 int history_open(struct store *store, int64_t until, struct history **out)
 {
-    AUTO(history) history = g_new0(struct history, 1);
-    history->store = store;
-    history->stays = g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release);
+    AUTO(history) history = history_new(store, NULL);
     TRY(take_snapshot(history, until));
     *out = g_steal_pointer(&history);
     return 0;
