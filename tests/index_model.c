@@ -103,7 +103,8 @@ void model_rebuild(struct model *model, int64_t horizon, unsigned jobs)
 {
     model_write(model);
     int result = index_rebuild(model->index, model_source, model->intervals, horizon, jobs, NULL);
-    g_assert_cmpint(result, ==, 0);
+    if (result != 0)
+        g_error("%s", failure(result));
 }
 
 int model_revise(struct model *model, const size_t *ids, size_t count, const struct interval *gap)
@@ -137,7 +138,8 @@ struct faults model_verify(struct model *model)
     struct faults faults = {0};
     int result = index_verify(model->index, snapshot, model_source, model->intervals, count_fault,
                               &faults, NULL);
-    g_assert_cmpint(result, ==, 0);
+    if (result != 0)
+        g_error("%s", failure(result));
     return faults;
 }
 
@@ -249,7 +251,8 @@ static void check_answer(struct index_reader *reader, const struct truth *truth,
     int result = answer == LIVE
                      ? index_live(reader, scope, window, plan, check_interval, &reply)
                      : index_endpoints(reader, scope, window, endpoint, check_interval, &reply);
-    g_assert_cmpint(result, ==, 0);
+    if (result != 0)
+        g_error("%s", failure(result));
     g_assert_cmpuint(reply.count, ==, truth->counts[answer]);
 }
 
