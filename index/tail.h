@@ -39,7 +39,7 @@ void tail_close(struct tail *tail);
  */
 int64_t tail_end_of(const struct tail *tail, const struct interval *interval);
 
-/* Whether the interval has ended, and that is folded. */
+/* Whether its last endpoint, which is the begin of an open one, is folded. */
 bool tail_is_after(const struct tail *tail, const struct interval *interval);
 
 /* Visits, in no order, the intervals that have that endpoint both in the tail and in the window. */

@@ -96,7 +96,7 @@ static int enter_unfolded_end(struct inspection *inspection, const struct interv
 static int expect_interval(void *context, const struct interval *interval)
 {
     struct inspection *inspection = context;
-    if (tail_is_after(&inspection->tail, interval)) {
+    if (interval->end != TIME_NEVER && tail_is_after(&inspection->tail, interval)) {
         TRY(enter_in_both_scopes(inspection, PART_BEGINS, interval, true));
         return enter_in_both_scopes(inspection, PART_ENDS, interval, true);
     }
