@@ -84,7 +84,8 @@ static void read_record(struct bytes record, struct item *item)
     get_bytes(&in, g_strlcpy(item->name, (const char *)record.data, sizeof item->name) + 1);
     item->is_version = reader_left(&in) > 0;
     if (item->is_version) {
-        memcpy(&item->kept, get_bytes(&in, sizeof item->kept).data, sizeof item->kept);
+        struct bytes kept = get_bytes(&in, sizeof item->kept);
+        memcpy(&item->kept, kept.data, kept.size);
         get_text(&in, get_bytes(&in, reader_left(&in)), item->file_name, sizeof item->file_name);
     }
 }
