@@ -20,7 +20,7 @@ void past_nodes_outdate(struct past_nodes *nodes, struct fuse_session *session);
 /* The inode number of the .past in a live directory that has that path. */
 uint64_t past_root_number(uint64_t dir, const char *path);
 
-int past_inode(struct mount *mount, uint64_t id, struct inode *out);
+int past_inode(fuse_req_t request, uint64_t id, struct inode *out);
 void past_log_failure(struct mount *mount, uint64_t id, int error);
 
 /* fs/past.c */

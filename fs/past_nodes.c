@@ -196,10 +196,11 @@ void past_nodes_outdate(struct past_nodes *nodes, struct fuse_session *session)
         fuse_lowlevel_notify_inval_inode(session, ((struct past_node *)left->pdata[i])->id, 0, 0);
 }
 
-int past_inode(struct mount *mount, uint64_t id, struct inode *out)
+int past_inode(fuse_req_t request, uint64_t id, struct inode *out)
 {
     const struct past_node *node;
-    TRY(past_node_find(mount, id, &node));
+    TRY(past_admit(request));
+    TRY(past_node_find(mount_of(request), id, &node));
     *out = inode_of(node);
     return 0;
 }

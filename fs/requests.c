@@ -275,8 +275,7 @@ static void on_statfs(fuse_req_t request, fuse_ino_t id)
 static int read_xattrs(fuse_req_t request, fuse_ino_t id, const char *name, size_t size)
 {
     struct inode inode;
-    TRY(is_past(id) ? past_inode(mount_of(request), id, &inode)
-                    : live_inode(mount_of(request), id, &inode));
+    TRY(is_past(id) ? past_inode(request, id, &inode) : live_inode(mount_of(request), id, &inode));
     const char *hidden = is_past(id) ? "security.capability" : NULL;
     if (!name)
         return reply_xattr_names(request, &inode.state, hidden, size);
