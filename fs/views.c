@@ -36,12 +36,34 @@ static int found(int result)
     return result == VISIT_STOP ? 0 : result ? result : -ENOENT;
 }
 
+/* Counting takes as long as there are names, and a listing asks again for each of them. */
+static int count_links(struct history *history, const struct past_node *directory, uint64_t inode,
+                       uint32_t *out)
+{
+    static _Thread_local struct count {
+        uint64_t inode;
+        int64_t time;
+        unsigned epoch;
+        uint32_t links;
+    } counts[251];
+    struct count *known = &counts[inode % G_N_ELEMENTS(counts)];
+    struct count asked = {inode, directory->window.first, directory->epoch};
+    if (known->inode == inode && known->time == asked.time && known->epoch == asked.epoch)
+        asked.links = known->links;
+    else
+        TRY(history_links(history, inode, asked.time, &asked.links));
+    if (asked.links > 1)
+        *known = asked;
+    *out = asked.links;
+    return 0;
+}
+
 int view_node_of(struct history *history, const struct past_node *directory,
                  const struct version *version, struct past_node **out)
 {
     uint32_t links = 1;
     if (directory->view == VIEW_AT)
-        TRY(history_links(history, version->inode, directory->window.first, &links));
+        TRY(count_links(history, directory, version->inode, &links));
     *out = past_state_new(directory, version->path, version, links);
     return 0;
 }
