@@ -57,10 +57,26 @@ int xattrs_get(struct bytes packed, const char *name, struct bytes *value)
     return slot.size ? 0 : -ENODATA;
 }
 
+static int measure_name(void *size, const char *name, struct bytes value G_GNUC_UNUSED)
+{
+    *(size_t *)size += strlen(name) + 1;
+    return 0;
+}
+
+/* With more names than the kernel can list, no program could copy the file whole. */
+static int admit_name(struct bytes packed, const char *name)
+{
+    size_t size = strlen(name) + 1;
+    TRY(xattrs_visit(packed, measure_name, &size));
+    return size > XATTR_LIST_MAX ? -ENOSPC : 0;
+}
+
 int xattrs_set(GByteArray *packed, const char *name, const struct bytes *value)
 {
     struct slot slot;
     TRY(find_slot(bytes_of_array(packed), name, &slot));
+    if (value && !slot.size)
+        TRY(admit_name(bytes_of_array(packed), name));
 
     size_t capacity = strlen(name) + (value ? value->size : 0) + VARINT_MAX + VARINT_MAX;
     g_autofree uint8_t *buffer = g_malloc(capacity);

@@ -18,17 +18,14 @@ static struct stay *stay_of_top(void)
     return stay;
 }
 
-static int too_deep(void)
-{
-    return fail(-ENAMETOOLONG, "a path in history is longer than the limit of %d bytes",
-                TREE_PATH_MAX);
-}
-
 int stay_below(const struct stay *parent, const struct interval *place, struct stay **out)
 {
     size_t size = parent->prefix_size + place->name.size + 1;
     if (size > TREE_PATH_MAX)
-        return too_deep();
+        return fail(-ENAMETOOLONG,
+                    "the path that starts '%.100s' is longer than the limit of %d bytes; ask "
+                    "about other paths, or about a time when it was shorter",
+                    parent->prefix, TREE_PATH_MAX);
     struct stay *stay = *out = g_rc_box_alloc(sizeof *stay + size + 1);
     *stay = (struct stay){
         .dir = place->value,
@@ -72,7 +69,8 @@ static int find_stay(struct history *history, uint64_t dir, int64_t time, struct
         struct place place;
         TRY(history_place(history, dir, time, &place));
         if (places->len > TREE_PATH_MAX / 2)
-            return too_deep();
+            return fail(-ENAMETOOLONG, "a path in history is longer than the limit of %d bytes",
+                        TREE_PATH_MAX);
         g_array_append_val(places, place);
         dir = place.dir;
     }

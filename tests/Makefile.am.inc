@@ -7,7 +7,7 @@ LOG_COMPILER = $(top_srcdir)/tests/harness
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 TEST_LOG_COMPILER = $(LOG_COMPILER)
 TEST_LOG_DRIVER = $(LOG_DRIVER)
-EXTRA_DIST += tests/harness tests/lib.sh tests/tally $(filter %.test,$(TESTS))
+EXTRA_DIST += tests/harness tests/lib.sh tests/tally tests/tsan.supp $(filter %.test,$(TESTS))
 
 # Automake's own rule, followed by what the failed tests said, and the total.
 check-TESTS: all-am $(check_PROGRAMS)
@@ -117,3 +117,11 @@ TESTS += tests/export.test
 TESTS += tests/restore.test
 TESTS += tests/undo.test
 EXTRA_DIST += tests/restoring.sh
+TESTS += tests/access.test
+TESTS += tests/limits.test
+
+# `make soak-limits MANY=50000` is a shorter run.
+EXTRA_DIST += tests/limits.soak
+.PHONY: soak-limits
+soak-limits: all
+	@$(AM_TESTS_ENVIRONMENT) TEST_TIMEOUT=0 $(LOG_COMPILER) $(top_srcdir)/tests/limits.soak

@@ -135,14 +135,18 @@ needs_root() {
     ((EUID == 0)) || skip 'needs root'
 }
 
+# as_uid ID COMMAND...: runs it with that uid and gid. The build directory may be closed to them.
+as_uid() {
+    [[ -d $TMPDIR/bin ]] || install -D -t "$TMPDIR/bin" "$TEST_BUILD"/pastfs{,d}
+    PATH=$TMPDIR/bin:/usr/bin:/bin setpriv --reuid "$1" --regid "$1" --clear-groups "${@:2}"
+}
+
 # as_user COMMAND...: runs it without root's privileges; as uid and gid 65534 if we are root.
 as_user() {
     if ((EUID != 0)); then
         "$@"
     else
-        # The build directory may be closed to other users.
-        [[ -d $TMPDIR/bin ]] || install -D -t "$TMPDIR/bin" "$TEST_BUILD"/pastfs{,d}
-        PATH=$TMPDIR/bin:/usr/bin:/bin setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+        as_uid 65534 "$@"
     fi
 }
 
@@ -156,7 +160,7 @@ enter_mount() {
 
 # daemon_pid [DIRECTORY]
 daemon_pid() {
-    matches "$(cd "${1:-$HOME/mnt}" && pastfs status --json)" '"pid": *([0-9]+)' || return
+    matches "$(pastfs status --json -- "${1:-$HOME/mnt}")" '"pid": *([0-9]+)' || return
     echo "${BASH_REMATCH[1]}"
 }
 
