@@ -11,7 +11,7 @@ import platform
 import re
 import tempfile
 
-from . import commands, keepers, live, queries
+from . import commands, keepers, live, queries, restoring
 from .measure import Setting, run
 
 PARTS = {part.__name__: part for part in (
@@ -19,6 +19,7 @@ PARTS = {part.__name__: part for part in (
     keepers.saves, keepers.backups, keepers.space,
     queries.beside_sqlite, queries.growth, queries.extremes, queries.in_process,
     commands.on_long_history, commands.watchers, commands.beside_git,
+    restoring.reverts, restoring.burst, restoring.beside_git_restore,
 )}
 
 

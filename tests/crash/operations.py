@@ -160,6 +160,30 @@ def remove(writer, random, daemon):
         remove_path(writer, path)
 
 
+@operation(2)
+def restore(writer, random, daemon):
+    path = f"{writer.name}/restored"
+    save_pieces(writer, path, [random.choice([40, 9000])])
+    file, then = writer.tree[path], spell(writer.steps[-1].after)
+    if random.random() < 0.5:
+        save_pieces(writer, path, [900])
+    else:
+        remove_path(writer, path)
+    with writer.step(f"restore {path}", rewritten(writer, path, file.content)):
+        daemon.run("restore", path, "--at", then)
+
+
+@operation(2)
+def undo(writer, random, daemon):
+    path, new = any_file(writer, random), f"{writer.name}/moved{writer.number()}"
+    if not path or list(writer.tree.values()).count(writer.tree[path]) > 1:
+        return
+    rename_to(writer, path, new)
+    since = spell(writer.steps[-1].before)
+    with writer.step(f"undo the rename of {path}", {new: None, path: writer.tree[new]}):
+        daemon.run("undo", f"{since}..", writer.name)
+
+
 @operation(1)
 def sync_directory(writer, random, daemon):
     with writer.syncing(), opened(writer.name, os.O_RDONLY) as directory:
