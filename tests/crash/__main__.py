@@ -3,6 +3,7 @@
 import argparse
 import errno
 import itertools
+import signal
 import sys
 import time
 from collections import Counter
@@ -84,7 +85,9 @@ def fail_each_call(options, tally):
     """Goes through each workload's calls in turn. Now and then that includes making the store."""
     for seed in itertools.count(options.seed):
         error = errno.EIO if seed % 2 else errno.ENOSPC
-        script = [operate for operate, weight in OPERATIONS.items() if weight]
+        rare = [operate for operate, weight in OPERATIONS.items() if 0 < weight < 0.5]
+        script = [operate for operate, weight in OPERATIONS.items() if weight >= 0.5]
+        script.append(rare[(seed - 1) % len(rare)])
         Random(seed).shuffle(script)
         script = [*[operations.save] * 3, *script, operations.save]
         for call in itertools.count(options.call or 1 + seed % options.stride, options.stride):
@@ -124,12 +127,14 @@ def main():
     options = parser.parse_args(namespace=argparse.Namespace(where=""))
 
     tally = Counter()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         TESTS[options.test](options, tally)
-    except Exception:
-        print(f"failed at {options.where}", file=sys.stderr)
+    except BaseException:
+        print(f"stopped at {options.where}", file=sys.stderr)
         raise
-    print(f"{options.test}:", ", ".join(f"{count} {name}" for name, count in tally.most_common()))
+    finally:
+        print(f"{options.test}:", ", ".join(f"{n} {name}" for name, n in tally.most_common()))
 
 
 main()

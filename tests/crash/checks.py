@@ -119,4 +119,5 @@ def check(daemon, writers, durable_until, random):
         del writer.steps[last + 1:]
         check_content(writer, versions, daemon.mount_point, random)
         writer.checked = writer.durable = last
+    daemon.run("check", "--data")
     return dropped
