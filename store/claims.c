@@ -147,8 +147,8 @@ static int claim_source(struct claims *claims, const struct place *place, int64_
 {
     /* Without even a gap there, its directory may be gone too. */
     struct entry entry;
-    int found = history_next_entry(claims->history, place->dir, place->name, time - 1, &entry);
-    if (found != 0 || entry.begin >= time)
+    int found = history_entry(claims->history, place->dir, place->name, time - 1, &entry);
+    if (found != 0)
         return found == -ENOENT ? 0 : found;
     AUTO(stay) stay = NULL;
     TRY(stay_at(claims->history, place->dir, time - 1, &stay));

@@ -112,6 +112,13 @@ int history_next_entry(struct history *history, uint64_t dir, const char *name, 
     return open;
 }
 
+int history_entry(struct history *history, uint64_t dir, const char *name, int64_t time,
+                  struct entry *out)
+{
+    TRY(history_next_entry(history, dir, name, time, out));
+    return out->begin <= time ? 0 : -ENOENT;
+}
+
 static int take_place(void *context, const struct place *place)
 {
     *(struct place *)context = *place;
@@ -148,9 +155,7 @@ int history_place_of_entry(struct history *history, const struct entry *entry, s
 static int entry_at(struct history *history, uint64_t dir, const char *name, int64_t time,
                     struct entry *out)
 {
-    TRY(history_next_entry(history, dir, name, time, out));
-    if (out->begin > time)
-        return -ENOENT;
+    TRY(history_entry(history, dir, name, time, out));
     if (entry_is_gap(out)) {
         history->gaps++;
         return -ENOENT;
@@ -273,10 +278,10 @@ int history_links(struct history *history, uint64_t inode, int64_t time, uint32_
     for (guint i = 0; places && places->len > 1 && i < places->len; i++) {
         const struct place *place = &g_array_index(places, struct place, i);
         struct entry entry;
-        int found = history_next_entry(history, place->dir, place->name, time, &entry);
+        int found = history_entry(history, place->dir, place->name, time, &entry);
         if (found != -ENOENT)
             TRY(found);
-        *out -= found != 0 || entry.begin > time || entry_is_gap(&entry);
+        *out -= found != 0 || entry_is_gap(&entry);
     }
     return 0;
 }

@@ -40,6 +40,11 @@ static int add_path(void *context, const struct place *place)
     struct naming *naming = context;
     if (place->begin > naming->time)
         return 0;
+    /* A place outlasts a part of its time, if that was removed together with its directory. */
+    struct entry entry;
+    int found = history_entry(naming->history, place->dir, place->name, naming->time, &entry);
+    if (found != 0)
+        return found == -ENOENT ? 0 : found;
     AUTO(stay) stay = NULL;
     TRY(stay_at(naming->history, place->dir, naming->time, &stay));
     g_hash_table_insert(naming->paths, g_strconcat(stay->prefix, place->name, NULL),

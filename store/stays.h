@@ -32,6 +32,10 @@ int history_index(struct history *history, struct index_reader **out);
 int history_next_entry(struct history *history, uint64_t dir, const char *name, int64_t time,
                        struct entry *out);
 
+/* The entry of a name at `time`, which may be a gap; or -ENOENT. */
+int history_entry(struct history *history, uint64_t dir, const char *name, int64_t time,
+                  struct entry *out);
+
 /* A directory's place at a time when it had one. */
 int history_place(struct history *history, uint64_t dir, int64_t time, struct place *out);
 

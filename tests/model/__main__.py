@@ -7,6 +7,7 @@ import time
 from random import Random
 
 import queries
+import removals
 import reverts
 import views
 from checks import spell
@@ -57,6 +58,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=2, help="each ends with a check")
     parser.add_argument("--steps", type=int, default=60, help="in a round")
     parser.add_argument("--samples", type=int, help="instants to check in a round, if not all")
+    parser.add_argument("--removals", type=int, default=0, help="prunes and purges in a round")
     parser.add_argument("--without", nargs="+", default=[], metavar="OPERATION")
     parser.add_argument("--reverts", type=int, default=0, help="rounds of restore and undo to end with")
     options = parser.parse_args()
@@ -69,12 +71,16 @@ def main():
             while len(world.history.steps) < round * options.steps:
                 operate(world, options.without)
             checked = check_history(world, checked, options.samples, questions)
+            for _ in range(options.removals):
+                if removals.remove(world, questions):
+                    check_history(world, 0, options.samples, questions)
         reverts.check(world, options.reverts, questions)
     except Exception:
         for step in world.history.steps[-50:]:
             print(spell(step.time or step.after), step.description, file=sys.stderr)
         raise
     print(f"{checked} instants and {len(world.history.versions)} versions agree")
+    assert world.history.removed or not options.removals, "nothing was removed"
 
 
 main()

@@ -27,6 +27,7 @@ class Entry(NamedTuple):
     state: State
     links: int
     identity: tuple
+    node: int
 
 
 class Who(NamedTuple):
@@ -88,6 +89,8 @@ def ancestors(path):
 class History:
     steps: list = field(default_factory=list)
     versions: list = field(default_factory=list)
+    removed: list = field(default_factory=list)  # the versions that were pruned or purged
+    tags: list = field(default_factory=list)  # their instants
     current: dict = field(default_factory=dict)  # path: Version
 
     def add(self, step):
@@ -106,6 +109,11 @@ class History:
                 self.versions.append(self.current[path])
         self.steps.append(step)
 
+    def remove(self, versions):
+        gone = set(map(id, versions))
+        self.versions = [version for version in self.versions if id(version) not in gone]
+        self.removed += versions
+
     def instants(self):
         """When a version began or ended."""
         return [step.time for step in self.steps if step.time is not None]
@@ -113,8 +121,14 @@ class History:
     def tree_at(self, time):
         for step in reversed(self.steps):
             if (step.time or step.after) <= time:
-                return step.tree
+                return self.without_gaps(step.tree, time)
         return {}
+
+    def without_gaps(self, tree, time):
+        gaps = {version.path for version in self.removed if version.begin <= time < version.end}
+        left = {path: entry for path, entry in tree.items() if path not in gaps}
+        nodes = [entry.node for entry in left.values()]
+        return {path: entry._replace(links=nodes.count(entry.node)) for path, entry in left.items()}
 
     def during(self, window):
         return [version for version in self.versions if window.meets(version)]

@@ -80,7 +80,7 @@ class World:
         found = list(self.walk(self.top))
         nodes = [node for _, node, _ in found]
         return {
-            path: Entry(node.state, nodes.count(node), (trail, node.saves))
+            path: Entry(node.state, nodes.count(node), (trail, node.saves), node.number)
             for path, node, trail in found
         }
 
