@@ -126,3 +126,4 @@ EXTRA_DIST += tests/limits.soak
 soak-limits: all
 	@$(AM_TESTS_ENVIRONMENT) TEST_TIMEOUT=0 $(LOG_COMPILER) $(top_srcdir)/tests/limits.soak
 TESTS += tests/recipes_restoring.test
+TESTS += tests/recipes_space.test

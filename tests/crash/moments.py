@@ -68,6 +68,10 @@ def in_a_fold(rig, seed):
     await_strike(rig, 0.7)
 
 
+def in_a_removal(rig, seed):
+    at_a_call(rig, seed, 120, first=[rig.random.choice([operations.prune, operations.purge])])
+
+
 def in_unmounting(rig, seed):
     rig.write(random_scripts(rig), seed)
     rig.disk.arm(rig.random.randint(1, 8))
@@ -91,6 +95,7 @@ MOMENTS = {
     between_logs: 1,
     in_giving_room_back: 3,
     in_a_fold: 1,
+    in_a_removal: 3,
     in_unmounting: 2,
     in_recovery: 2,
 }
