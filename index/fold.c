@@ -181,6 +181,18 @@ int index_fold(struct index *index, int64_t horizon)
     return sweep_tombstones(index);
 }
 
+/* Where an open interval now begins, another ends: perhaps later than any end that is counted. */
+static int count_cuts(struct mrst *tree, struct editor *editor, const GArray *open)
+{
+    for (guint i = 0; i < open->len; i++) {
+        const struct change *change = &g_array_index(open, struct change, i);
+        int64_t latest = g_array_index(tree->leaves, struct leaf, tree->leaves->len - 1).latest;
+        if (!change->remove)
+            mrst_count(tree, MAX(change->row->begin, latest), 1, 1);
+    }
+    return mrst_write(tree, editor->lens->generation, batch_sink(editor->batch));
+}
+
 static int revise_scope(struct editor *editor, uint64_t scope, GArray *changes)
 {
     g_autoptr(GArray) open = changes_new();
@@ -195,6 +207,8 @@ static int revise_scope(struct editor *editor, uint64_t scope, GArray *changes)
 
     AUTO(mrst) tree = NULL;
     TRY(mrst_load(editor->lens, scope, &tree));
+    if (open->len > 0)
+        TRY(count_cuts(tree, editor, open));
     return mrst_edit(tree, editor, ended);
 }
 
