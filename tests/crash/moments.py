@@ -59,17 +59,14 @@ def in_a_compaction(rig, seed):
 
 
 def in_giving_room_back(rig, seed):
-    operate = rig.random.choice([operations.prune, operations.purge, operations.compact])
+    removals = [operations.prune, operations.purge, operations.purge_everything]
+    operate = rig.random.choice([*removals, operations.compact])
     at_a_call(rig, seed, 60, first=[operate])
 
 
 def in_a_fold(rig, seed):
     at_a_call(rig, seed, 2, "pastfs-fold", [operations.provoke_a_fold])
     await_strike(rig, 0.7)
-
-
-def in_a_removal(rig, seed):
-    at_a_call(rig, seed, 120, first=[rig.random.choice([operations.prune, operations.purge])])
 
 
 def in_unmounting(rig, seed):
@@ -95,7 +92,6 @@ MOMENTS = {
     between_logs: 1,
     in_giving_room_back: 3,
     in_a_fold: 1,
-    in_a_removal: 3,
     in_unmounting: 2,
     in_recovery: 2,
 }

@@ -196,37 +196,12 @@ def tag(writer, random, daemon):
         daemon.run("tag", f"{writer.name}-tag{writer.number()}")
 
 
-def ended_versions(writer, random):
-    """Saves first, since it is by the versions that remain that the last step is known."""
-    save_pieces(writer, any_path(writer, random), [40])
-    return {key for key, (end, _) in writer.versions().items() if end is not None}
-
-
-@operation(0.7)
-def purge(writer, random, daemon):
-    ended = ended_versions(writer, random)
-    with writer.syncing(), writer.removing(ended):
-        daemon.run("purge", "--yes", writer.name)
-
-
-@operation(0.7)
-def prune(writer, random, daemon):
-    """A crash may leave the rule behind, so it is for one name that is never used again."""
-    path = f"{writer.name}/pruned{writer.number()}"
-    for size in 900, 70000:
-        save_pieces(writer, path, [size])
-    remove_path(writer, path)
-    # Another writer's tag may spare them.
-    writer.doomed |= {key for key in ended_versions(writer, random) if key[0] == path}
-    with writer.syncing():
-        daemon.run("keep", path, "--nothing", "--yes")
-        daemon.run("prune", "--yes")
-        daemon.run("keep", path, "--all")
-
-
 @operation(0.3)
-def compact(writer, random, daemon):
-    daemon.run("compact")
+def purge_everything(writer, random, daemon):
+    """Cuts the entries under directories that have moved, and takes those directories' places."""
+    sync_directory(writer, random, daemon)
+    with writer.removing({key for key, (end, _) in writer.versions().items() if end is not None}):
+        daemon.run("purge", "--yes", writer.name)
 
 
 @operation(0.3)
