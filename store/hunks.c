@@ -13,6 +13,9 @@ enum {
     PANE_BYTES = 8 << 20,
     PANE_LINES = 1 << 18,
     CONTEXT_LINES = 3,
+    MARGIN_LINES = 104, /* the context, and how far libgit2 may slide a hunk to make it read well */
+    TITLE_LINES = 1000, /* how far back a hunk's title is sought */
+    BLOCK_BYTES = 256,
     BINARY_TEST_BYTES = 8000, /* as in git */
     DRAIN_BYTES = 64 << 10,
 };
@@ -82,6 +85,7 @@ static void pane_advance(struct pane *pane, size_t lines)
         size = pane->size; /* the last line may lack its end */
     memmove(pane->text, pane->text + size, pane->held - size);
     pane->held -= size;
+    pane->size -= size;
     pane->left -= size;
     pane->offset += size;
     pane->line += passed;
@@ -174,29 +178,74 @@ static struct start start_of_last_hunk(git_patch *found)
                           (size_t)hunk->new_start - (hunk->new_lines > 0)};
 }
 
-/* Passes over the lines that both panes start with, but for context. Returns whether it did. */
+/* How many bytes both panes start with, or end with; rounded down to blocks. */
+static size_t shared_bytes(const struct pane *old, const struct pane *new, bool at_end)
+{
+    size_t shared = 0;
+    while (shared + BLOCK_BYTES <= MIN(old->size, new->size) &&
+           memcmp(old->text + (at_end ? old->size - shared - BLOCK_BYTES : shared),
+                  new->text + (at_end ? new->size - shared - BLOCK_BYTES : shared),
+                  BLOCK_BYTES) == 0)
+        shared += BLOCK_BYTES;
+    return shared;
+}
+
+static size_t line_before(const char *text, size_t offset)
+{
+    const char *end = offset ? memrchr(text, '\n', offset - 1) : NULL;
+    return end ? (size_t)(end + 1 - text) : 0;
+}
+
+/* Passes over what both panes start with, up to a line that can name a hunk. Says if it moved. */
 static bool skip_equal(struct pane *old, struct pane *new)
 {
-    size_t size = MIN(old->size, new->size), lines = PANE_LINES;
-    if (memcmp(old->text, new->text, size) != 0)
-        return false;
+    size_t size = shared_bytes(old, new, false), lines = SIZE_MAX;
+    for (int i = 0; i < MARGIN_LINES; i++)
+        size = line_before(old->text, size);
+    for (int i = 0; i < TITLE_LINES && size && !g_ascii_isalpha(old->text[size]); i++)
+        size = line_before(old->text, size);
     span_lines(old->text, size, &lines);
-    if (lines <= CONTEXT_LINES)
-        return false;
-    pane_advance(old, lines - CONTEXT_LINES);
-    pane_advance(new, lines - CONTEXT_LINES);
+    pane_advance(old, lines);
+    pane_advance(new, lines);
+    return lines > 0;
+}
+
+static bool ends_in_context(git_patch *found)
+{
+    size_t hunks = git_patch_num_hunks(found);
+    size_t count = hunks ? (size_t)git_patch_num_lines_in_hunk(found, hunks - 1) : 0;
+    const git_diff_line *line;
+    for (size_t i = 1; i <= CONTEXT_LINES; i++)
+        if (count < i || git_patch_get_line_in_hunk(&line, found, hunks - 1, count - i) != 0 ||
+            line->origin != GIT_DIFF_LINE_CONTEXT)
+            return false;
     return true;
+}
+
+/* Leaves out what both files end with, unless the last hunk turns out to need it. */
+static int find_last_hunks(const struct comparison *comparison, git_patch **out)
+{
+    struct pane old = *comparison->old, new = *comparison->new;
+    size_t spare = shared_bytes(&old, &new, true);
+    spare -= span_lines(old.text + old.size - spare, spare, &(size_t){MARGIN_LINES}) ?: spare;
+    old.size -= spare;
+    new.size -= spare;
+    TRY(find_hunks(&(struct comparison){comparison->patch, &old, &new}, CONTEXT_LINES, out));
+    if (!spare || ends_in_context(*out))
+        return 0;
+    g_clear_pointer(out, git_patch_free);
+    return find_hunks(comparison, CONTEXT_LINES, out);
 }
 
 static int compare_panes(struct comparison *comparison)
 {
     struct pane *old = comparison->old, *new = comparison->new;
-    bool last = old->size == old->left && new->size == new->left;
-    if (!last && skip_equal(old, new))
+    if (skip_equal(old, new))
         return 0;
 
+    bool last = old->size == old->left && new->size == new->left;
     g_autoptr(git_patch) found = NULL;
-    TRY(find_hunks(comparison, comparison->patch->lines ? CONTEXT_LINES : 0, &found));
+    TRY(last ? find_last_hunks(comparison, &found) : find_hunks(comparison, CONTEXT_LINES, &found));
     size_t count = git_patch_num_hunks(found);
     struct start next = {SIZE_MAX, SIZE_MAX};
     if (!last && count > 0) {
@@ -277,7 +326,7 @@ int hunks_add(const struct patch *patch, const struct content *before, const str
         if ((old.left && !old.size) || (new.left && !new.size))
             return HUNKS_BINARY;
         TRY(compare_panes(&comparison));
-        if (old.left || new.left)
+        if (old.left + new.left > PANE_LINES)
             TRY(patch->drain(patch->context));
     }
     return 0;

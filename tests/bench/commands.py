@@ -23,7 +23,7 @@ COMMANDS = {
     "`watch --once` of one directory, all of it": "pastfs watch --since @0 --once src/d1",
     "`timeline`, 1,000 saves": 'pastfs timeline "$1..$2"',
     "`timeline`, all of history": "pastfs timeline",
-    "`timeline --json --every 1m --width 1h`": 'pastfs timeline "..$1" --json --every 1m --width 1h',
+    "`timeline`, sliding, with programs": 'pastfs timeline "..$1" --json --every 1m --width 1h',
 }
 
 
@@ -44,7 +44,8 @@ def on_long_history(setting: Setting) -> None:
     table(f"Commands on {versions:,} versions", "Work", "Time (CPU, with the daemon's)")
     with history(setting, versions) as mount:
         for name, command in COMMANDS.items():
-            row(name, describe([with_daemon(mount, command, *instants) for _ in range(setting.runs)]))
+            samples = [with_daemon(mount, command, *instants) for _ in range(setting.runs)]
+            row(name, describe(samples))
 
 
 @contextlib.contextmanager
@@ -93,14 +94,16 @@ def commits_of(repository: pathlib.Path) -> list[tuple[str, str]]:
 def beside_git_in(setting: Setting, mount: Pastfs, repository: pathlib.Path) -> None:
     def race(work: str, ours: str, theirs: str, *arguments: object) -> None:
         """The formats differ, so the answers are compared by the tests, and not here."""
+        ours = f"{ours} >/dev/null || (($? == 1))"
         contest(setting, f"{repository.name}: {work}", 1,
-                functools.partial(with_daemon, mount, f"{ours} >/dev/null || (($? == 1))", *arguments),
+                functools.partial(with_daemon, mount, ours, *arguments),
                 functools.partial(repeat, f"{{ {theirs} >/dev/null; }}", repository, *arguments))
 
     busiest = mount.time("pastfs query ..now | cut -f5 | sort | uniq -c | sort -n | tail -1")
     count, path = busiest.answer.strip().split(maxsplit=1)
     race(f"`log`, {count} versions", 'pastfs log "$1"', 'git log --first-parent -- "$1"', path)
-    race("`log --follow`", 'pastfs log --follow "$1"', 'git log --first-parent --follow -- "$1"', path)
+    race("`log --follow`", 'pastfs log --follow "$1"', 'git log --first-parent --follow -- "$1"',
+         path)
 
     commits = commits_of(repository)
     for span in (1, 100, 2000):
