@@ -49,7 +49,7 @@ static int add_end(void *context, const struct version *version)
         if (history_gaps(gathering->history) > gaps)
             return 0;
     }
-    return gathering->wanted == QUERY_BEGAN ? 0 : add_event(gathering, false, version);
+    return add_event(gathering, false, version);
 }
 
 /* Shortens the window, by halving, to one that holds about a batch. */
@@ -86,11 +86,9 @@ int events_gather(struct history *history, const struct query *asked, int64_t *p
     query.conditions = (asked->conditions & ~KINDS) | QUERY_BEGAN;
     if (wanted & QUERY_BEGAN)
         TRY(query_visit(history, &query, add_beginning, &gathering));
-
-    /* Ends are sought even if unwanted: a gap that began before the window shows by its end. */
     query.conditions = (asked->conditions & ~KINDS) | QUERY_ENDED;
-    query.details &= wanted != QUERY_BEGAN;
-    TRY(query_visit(history, &query, add_end, &gathering));
+    if (wanted != QUERY_BEGAN)
+        TRY(query_visit(history, &query, add_end, &gathering));
     *position = MAX(*position, query.window.last);
     *out = g_steal_pointer(&events);
     return 0;

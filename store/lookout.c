@@ -81,6 +81,7 @@ static int look_once(struct lookout *lookout)
 {
     AUTO(history) history = NULL;
     TRY(lookout_history(lookout->store, &lookout->settler, &history));
+    history_ignore_gaps(history);
     g_autoptr(GHashTable) woken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct look look = {lookout, woken};
     struct query query = {{lookout->seen + 1, history_until(history)}, .types = UINT32_MAX};
