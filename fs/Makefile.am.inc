@@ -45,3 +45,4 @@ libfs_a_SOURCES += fs/revert.c fs/revert.h fs/revert_private.h
 libfs_a_SOURCES += fs/revert_change.c
 libfs_a_SOURCES += fs/revert_file.c
 libfs_a_SOURCES += fs/rights.c fs/rights.h
+libfs_a_SOURCES += fs/revert_directory.c

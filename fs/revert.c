@@ -130,6 +130,7 @@ int revert_add(void *context, const struct reversal *reversal)
 
     bool has_directory = S_ISDIR(task.present.state.mode);
     if (S_ISDIR(task.wanted.state.mode)) {
+        id_set_add(revert->wanted, task.wanted.serial);
         TRY(schedule(revert, &task, PHASE_FINISH));
         return has_directory ? 0 : schedule(revert, &task, PHASE_PUT);
     }
@@ -187,14 +188,18 @@ static int find_site(struct revert *revert, const struct task *task, struct site
 static int put(struct revert *revert, const struct site *site)
 {
     const struct state *wanted = &site->task->wanted.state;
+    int result = VISIT_STOP;
     if (!S_ISDIR(wanted->mode))
-        TRY(revert_file(revert, site));
-    else if (S_ISDIR(site->old.state.mode))
-        return 0;
-    else
-        TRY(site_create(revert, site, wanted, &(struct inode){0}));
-    revert->restored++;
-    return 0;
+        result = revert_file(revert, site);
+    else if (!S_ISDIR(site->old.state.mode))
+        result = revert_directory(revert, site);
+
+    /* It may have come with its directory, or have changed under another name. */
+    bool alike = false;
+    if (result == VISIT_STOP)
+        TRY(states_alike(revert->store, wanted, &site->task->present.state, &alike));
+    revert->restored += result >= 0 && !alike;
+    return result;
 }
 
 static int remove_path(struct revert *revert, const struct site *site)
@@ -228,7 +233,12 @@ static int perform(struct revert *revert, const struct task *task, enum phase ph
         site.task = task;
         return found ? 0 : finish_directory(revert, &site);
     }
-    TRY(find_site(revert, task, &site));
+    int found = find_site(revert, task, &site);
+    if (found == -ENOTDIR && !task->wanted.inode) {
+        revert->removed++; /* it went with its directory */
+        return 0;
+    }
+    TRY(found);
     return task->wanted.inode ? put(revert, &site) : remove_path(revert, &site);
 }
 

@@ -80,3 +80,6 @@ int changed_meanwhile(void);
 
 /* revert_file.c: brings back anything but a directory. VISIT_STOP if it was there already. */
 int revert_file(struct revert *revert, const struct site *site);
+
+/* revert_directory.c: brings back a directory, where there is none. */
+int revert_directory(struct revert *revert, const struct site *site);
