@@ -1,7 +1,8 @@
 # One build for the whole tree, with a fragment for each folder.
 
 AM_CPPFLAGS = -include config.h -I$(top_srcdir) -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
-	$(GLIB_CFLAGS) $(FUSE_CFLAGS) $(ROCKSDB_CFLAGS) $(B2_CFLAGS) $(ZSTD_CFLAGS) $(JANSSON_CFLAGS)
+	$(GLIB_CFLAGS) $(FUSE_CFLAGS) $(ROCKSDB_CFLAGS) $(B2_CFLAGS) $(ZSTD_CFLAGS) $(JANSSON_CFLAGS) \
+	$(CURL_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZE)
 AM_LDFLAGS = -pthread -Wl,--as-needed $(SANITIZE)
 
@@ -22,6 +23,7 @@ EXTRA_DIST = run
 include lib/Makefile.am.inc
 include index/Makefile.am.inc
 include store/Makefile.am.inc
+include remote/Makefile.am.inc
 include fs/Makefile.am.inc
 include utils/Makefile.am.inc
 include man/Makefile.am.inc

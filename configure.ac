@@ -23,6 +23,7 @@ AC_CHECK_LIB([b2], [blake2b_ref],
     [], [$B2_LIBS])
 PKG_CHECK_MODULES([ZSTD], [libzstd])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.87])
 AC_DEFINE([FUSE_USE_VERSION], [35], [The libfuse API that the daemon is written to.])
 
 WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \

@@ -29,7 +29,7 @@ libfs_a_SOURCES += fs/views.c fs/views.h
 
 pkglibexec_PROGRAMS += pastfsd
 pastfsd_SOURCES = fs/main.c
-pastfsd_LDADD = libfs.a $(STORE_LIBS) $(FUSE_LIBS)
+pastfsd_LDADD = libfs.a libremote.a $(STORE_LIBS) $(FUSE_LIBS) $(CURL_LIBS)
 libfs_a_SOURCES += fs/privileges.c fs/privileges.h
 libfs_a_SOURCES += fs/answer_tag.c
 libfs_a_SOURCES += fs/answer_diff.c
@@ -46,3 +46,4 @@ libfs_a_SOURCES += fs/revert_change.c
 libfs_a_SOURCES += fs/revert_file.c
 libfs_a_SOURCES += fs/rights.c fs/rights.h
 libfs_a_SOURCES += fs/revert_directory.c
+libfs_a_SOURCES += fs/answer_remote.c

@@ -16,12 +16,14 @@
 struct service {
     struct store *store;
     struct mount *mount; /* NULL if the store is not mounted */
+    struct agent *agent; /* NULL if no request may reach a remote */
 };
 
 /* One request, while it is being answered. */
 struct call {
     struct store *store;
-    struct mount *mount;      /* or NULL */
+    struct mount *mount; /* or NULL */
+    struct agent *agent;
     struct who who;           /* the client, as the kernel reports it */
     struct progress progress; /* reaches the client; abandons the work once it has left */
     struct channel *channel;
@@ -71,6 +73,7 @@ extern const struct answer {
 } answers[];
 
 answer_function answer_check;
+answer_function answer_clone;
 answer_function answer_compact;
 answer_function answer_diff;
 answer_function answer_du;
@@ -82,8 +85,12 @@ answer_function answer_log;
 answer_function answer_now;
 answer_function answer_prune;
 answer_function answer_purge;
+answer_function answer_push;
 answer_function answer_query;
 answer_function answer_reindex;
+answer_function answer_remote_offer;
+answer_function answer_remote_verify;
+answer_function answer_remotes;
 answer_function answer_rule_set;
 answer_function answer_rule_toll;
 answer_function answer_rules;

@@ -70,8 +70,8 @@ static int foresee(struct purge *purge, struct judge **judge, struct survey **su
     purge->bytes = (*survey)->freed[0];
 
     int64_t now = history_until(history);
-    int result =
-        query_visit(history, &(struct query){{now, now}, purge->paths}, note_current, &purge->current);
+    int result = query_visit(history, &(struct query){{now, now}, purge->paths}, note_current,
+                             &purge->current);
     return MIN(result, 0);
 }
 
@@ -89,6 +89,8 @@ static int run_purge(struct purge *purge, bool really)
     int result = store_reclaim(store, judge, RECLAIM_FOR_GOOD, &purge->call->progress, &reclaimed);
     if (result != 0)
         return fail(result, "the purge is not complete, so run it again: %s", failure(result));
+    if (purge->call->agent)
+        agent_forget(purge->call->agent);
     TRY(shares_weigh(survey->shares, &purge->held));
     purge->versions = reclaimed.removed.versions;
     purge->bytes = MAX(purge->bytes, purge->held) - purge->held;
@@ -98,9 +100,8 @@ static int run_purge(struct purge *purge, bool really)
 static GVariant *pack_sample(const struct sample *sample)
 {
     const GPtrArray *paths = sample->paths;
-    return g_variant_new("(@aayb)",
-                         g_variant_new_bytestring_array((void *)paths->pdata, paths->len),
-                         sample->more);
+    return g_variant_new(
+        "(@aayb)", g_variant_new_bytestring_array((void *)paths->pdata, paths->len), sample->more);
 }
 
 /* `purge`: (as of when, the window, the paths, whether to do it) -> PURGE_TYPE. */

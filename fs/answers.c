@@ -1,6 +1,7 @@
 /* The table of requests, and the loop that answers one client's. */
 #include "fs/answer.h"
 
+#include "lib/address.h"
 #include "lib/rule.h"
 #include "lib/wire.h"
 
@@ -16,6 +17,7 @@ const struct answer answers[] = {
 
     /* For one command each. */
     {"check", "(bb)", answer_check},
+    {"clone", "(" ADDRESS_TYPE "b)", answer_clone},
     {"compact", "()", answer_compact},
     {"diff", "(" QUERY_TYPE "ub)", answer_diff},
     {"du", "(aayb)", answer_du},
@@ -25,8 +27,12 @@ const struct answer answers[] = {
     {"log", "(aybbb)", answer_log},
     {"prune", "(xmxb)", answer_prune},
     {"purge", "(xxxaayb)", answer_purge},
+    {"push", ADDRESS_TYPE, answer_push},
     {"query", "(" QUERY_TYPE "bb)", answer_query},
     {"reindex", "u", answer_reindex},
+    {"remote-offer", ADDRESS_TYPE, answer_remote_offer},
+    {"remote-verify", ADDRESS_TYPE, answer_remote_verify},
+    {"remotes", "()", answer_remotes},
     {"rule-set", RULE_TYPE, answer_rule_set},
     {"rule-toll", RULE_TYPE, answer_rule_toll},
     {"rules", "()", answer_rules},
@@ -87,6 +93,7 @@ static int answer_request(const struct service *service, struct channel *channel
     struct call call = {
         .store = service->store,
         .mount = service->mount,
+        .agent = service->agent,
         .who = *who,
         .progress = {send_progress, &call},
         .channel = channel,

@@ -6,6 +6,7 @@
  * or else the reason why not, by which time whatever the attempt made has been removed.
  */
 #include "fs/control.h"
+#include "fs/options.h"
 #include "lib/log.h"
 
 #include <fcntl.h>
@@ -144,6 +145,24 @@ static int open_store(struct daemon *daemon)
     return control_check_user(daemon->service.store, geteuid());
 }
 
+/* A new replica has much to fetch, which ends if the daemon is stopped or its starter leaves. */
+static int check_wanted(void *context)
+{
+    const struct daemon *daemon = context;
+    struct pollfd stops[] = {{daemon->signals, POLLIN},
+                             {daemon->client ? channel_fd(daemon->client) : -1, POLLIN}};
+    return poll(stops, G_N_ELEMENTS(stops), 0) > 0 ? -ECANCELED : 0;
+}
+
+static int open_agent(struct daemon *daemon)
+{
+    AUTO_OPTIONS options;
+    TRY(options_parse(daemon->options, &options));
+    return agent_open(daemon->service.store, &options.agent,
+                      (struct patience){.check = check_wanted, .context = daemon},
+                      &daemon->service.agent);
+}
+
 static int start(struct daemon *daemon)
 {
     struct service *service = &daemon->service;
@@ -151,9 +170,13 @@ static int start(struct daemon *daemon)
     if (daemon->directory)
         TRY(make_directory(daemon->directory, daemon->made));
     TRY(open_store(daemon));
+    TRY(open_agent(daemon));
     TRY(control_open(service, &daemon->control));
-    if (daemon->directory)
-        TRY(mount_start(service->store, daemon->directory, daemon->options, &service->mount));
+    if (!daemon->directory)
+        return 0;
+    TRY(mount_start(service->store, daemon->directory, daemon->options, &service->mount));
+    struct agent_hooks hooks = mount_hooks(service->mount);
+    agent_start(service->agent, &hooks);
     return 0;
 }
 
@@ -161,6 +184,8 @@ static int start(struct daemon *daemon)
 static int stop(struct daemon *daemon, int error)
 {
     g_autofree char *message = error ? g_strdup(failure(error)) : NULL;
+    if (daemon->service.agent)
+        agent_stop(daemon->service.agent);
     if (daemon->control)
         control_stop(daemon->control);
 
@@ -170,6 +195,7 @@ static int stop(struct daemon *daemon, int error)
         error = unmounting;
         message = g_strconcat("files that were open could not be saved: ", failure(error), NULL);
     }
+    g_clear_pointer(&daemon->service.agent, agent_close);
     int closing = daemon->service.store ? store_close(daemon->service.store) : 0;
     if (closing && !error) {
         error = closing;
@@ -228,7 +254,14 @@ static int run(struct daemon *daemon)
         control_admit(daemon->control, g_steal_pointer(&daemon->client));
     }
     control_serve(daemon->control, daemon->signals);
-    return stop(daemon, 0);
+
+    /* A clone that got nothing leaves nothing. */
+    struct store *store = daemon->service.store;
+    bool in_vain = store_is_follower(store) && follower_position(store).events == 0;
+    error = stop(daemon, 0);
+    if (in_vain)
+        remove_what_was_made(daemon);
+    return error;
 }
 
 int main(int argc, char **argv)

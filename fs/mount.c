@@ -23,7 +23,9 @@ static int open_session(struct mount *mount, const char *directory, const char *
     /* Root's mount is like any other file system, unless a plain user could have made its files. */
     bool by_root = geteuid() == 0;
     const char *open_to_all = by_root && !strstr(chosen, "allow_root") ? "allow_other," : "";
-    const char *trusted = by_root && store_owner(mount->store) == 0 ? "dev,suid," : "";
+    const char *trusted =
+        by_root && !store_is_follower(mount->store) && store_owner(mount->store) == 0 ? "dev,suid,"
+                                                                                      : "";
     char *options =
         g_strconcat(open_to_all, trusted, chosen, "default_permissions,subtype=pastfs", NULL);
     g_autofree char *source = g_strconcat("fsname=", store_path(mount->store), NULL);
@@ -51,9 +53,11 @@ static void hear_of_removal(void *mount)
 
 int mount_start(struct store *store, const char *directory, const char *text, struct mount **out)
 {
-    struct options options;
+    AUTO_OPTIONS options;
     TRY(options_parse(text, &options));
-    g_autofree char *for_fuse = options.for_fuse;
+    if (store_is_follower(store) && !options.agent.replica)
+        return fail(-EROFS, "%s is an unfinished clone; run `pastfs clone` again to finish it",
+                    store_path(store));
 
     struct mount *mount = g_new(struct mount, 1);
     *mount = (struct mount){
@@ -67,7 +71,7 @@ int mount_start(struct store *store, const char *directory, const char *text, st
         .handles_lock = PTHREAD_MUTEX_INITIALIZER,
         .handles = g_hash_table_new(NULL, NULL),
     };
-    int result = open_session(mount, directory, for_fuse);
+    int result = open_session(mount, directory, options.for_fuse);
     if (result == 0)
         result = loop_start(mount->session, &mount->loop);
     if (result != 0) {
@@ -166,4 +170,31 @@ void mount_changed_inode(struct mount *mount, uint64_t inode)
 void mount_changed_past(struct mount *mount)
 {
     past_nodes_outdate(mount->past_nodes, mount->session);
+}
+
+static void hear_name(void *mount, uint64_t dir, const char *name)
+{
+    mount_changed_name(mount, dir, name);
+}
+
+static void hear_inode(void *context, uint64_t inode)
+{
+    struct mount *mount = context;
+    nodes_refresh(mount->nodes, inode);
+    mount_changed_inode(mount, inode);
+}
+
+static void hear_past(void *mount)
+{
+    mount_changed_past(mount);
+}
+
+static void settle(void *mount)
+{
+    mount_settle(mount);
+}
+
+struct agent_hooks mount_hooks(struct mount *mount)
+{
+    return (struct agent_hooks){{hear_name, hear_inode, mount}, hear_past, settle};
 }

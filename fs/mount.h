@@ -1,7 +1,7 @@
 /* A store, mounted: the live tree and the .past views, served to the kernel. */
 #pragma once
 
-#include "store/store.h"
+#include "remote/agent.h"
 
 struct mount;
 
@@ -41,3 +41,6 @@ int mount_save_open_files_under(struct mount *mount, char *const *paths);
 void mount_changed_name(struct mount *mount, uint64_t dir, const char *name);
 void mount_changed_inode(struct mount *mount, uint64_t inode);
 void mount_changed_past(struct mount *mount);
+
+/* The functions above, for an agent. */
+struct agent_hooks mount_hooks(struct mount *mount);

@@ -208,6 +208,17 @@ void node_renamed(struct node *node, const struct inode *inode)
     node->references++;
 }
 
+void nodes_refresh(struct nodes *nodes, uint64_t id)
+{
+    AUTO(node) node = find_or_add(nodes, id);
+    mutex_take(&node->lock);
+    struct inode inode;
+    if (!node->handles || tree_inode(nodes->store, id, &inode) != 0)
+        return;
+    node->inode = inode;
+    draft_reopen(node->draft, &inode.state.content);
+}
+
 void nodes_forget(struct nodes *nodes, uint64_t id)
 {
     struct node *node;

@@ -52,6 +52,9 @@ int nodes_save_under(struct nodes *nodes, char *const *paths);
 /* nodes_save_all() once no request can come any more, so that a close counts as the last one. */
 int nodes_save_last(struct nodes *nodes);
 
+/* On a replica: makes a file that is open read as the store now has it. */
+void nodes_refresh(struct nodes *nodes, uint64_t id);
+
 /* The kernel has forgotten an inode. */
 void nodes_forget(struct nodes *nodes, uint64_t id);
 

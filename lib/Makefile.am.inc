@@ -30,3 +30,4 @@ libbase_a_SOURCES += lib/db_shrink.c
 libbase_a_SOURCES += lib/rule.c lib/rule.h
 libbase_a_SOURCES += lib/db_logs.c lib/db_logs.h
 libbase_a_SOURCES += lib/db_scan.c lib/db_scan.h
+libbase_a_SOURCES += lib/address.c lib/address.h

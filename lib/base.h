@@ -102,6 +102,16 @@ static inline struct bytes bytes_of_text(const char *text)
     return bytes_of(text, strlen(text));
 }
 
+static inline struct bytes bytes_of_array(const GByteArray *array)
+{
+    return bytes_of(array->data, array->len);
+}
+
+static inline struct bytes bytes_of_block(GBytes *block)
+{
+    return bytes_of(g_bytes_get_data(block, NULL), g_bytes_get_size(block));
+}
+
 /* Orders as memcmp() does, with a prefix first. */
 static inline int bytes_compare(struct bytes a, struct bytes b)
 {
@@ -131,6 +141,12 @@ static inline bool window_holds(struct window window, int64_t time)
 static inline bool window_meets(struct window window, int64_t begin, int64_t end)
 {
     return begin <= window.last && end > window.first;
+}
+
+/* A number that nobody else will choose. It is not 0. */
+static inline uint64_t random_id(void)
+{
+    return (uint64_t)g_random_int() << 32 | g_random_int() | UINT64_C(1) << 63;
 }
 
 /* The machine's clock, which may jump. */

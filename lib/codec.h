@@ -82,6 +82,25 @@ static inline void put_string(struct writer *out, struct bytes bytes)
     put_bytes(out, bytes);
 }
 
+/* These add to an array, which grows as it must. */
+static inline void append_bytes(GByteArray *out, struct bytes bytes)
+{
+    g_byte_array_append(out, bytes.data, (unsigned)bytes.size);
+}
+
+static inline void append_varint(GByteArray *out, uint64_t value)
+{
+    WRITER(varint, VARINT_MAX);
+    put_varint(&varint, value);
+    append_bytes(out, written(&varint));
+}
+
+static inline void append_string(GByteArray *out, struct bytes bytes)
+{
+    append_varint(out, bytes.size);
+    append_bytes(out, bytes);
+}
+
 struct reader {
     const uint8_t *at, *end;
     bool bad;

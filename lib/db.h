@@ -61,6 +61,12 @@ void db_end_freeing(struct db *db);
 /* Moves what a family holds in memory into a table file, and waits for that. */
 int db_flush(struct db *db, enum db_family family);
 
+/* Flushes every family, which drops the log. */
+int db_flush_all(struct db *db);
+
+/* About how many bytes a family's tables and memory hold. */
+uint64_t db_family_size(struct db *db, enum db_family family);
+
 /* Rewrites a family's files without what was deleted or overwritten. */
 int db_compact(struct db *db, enum db_family family);
 

@@ -84,9 +84,6 @@ void db_tidy(struct db *db);
 /* Comes before `size` bytes are written, and outside ENTERED(). */
 int db_prepare_write(struct db *db, size_t size);
 
-/* Flushes every family, which drops the log. */
-int db_flush_all(struct db *db);
-
 /* Gives a snapshot back to RocksDB. Needs `snapshots_lock`. */
 void db_snapshot_revoke(struct db_snapshot *snapshot);
 

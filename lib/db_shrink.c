@@ -43,6 +43,12 @@ static uint64_t count_of(struct db *db, enum db_family family, const char *prope
     return count;
 }
 
+uint64_t db_family_size(struct db *db, enum db_family family)
+{
+    return count_of(db, family, "rocksdb.live-sst-files-size") +
+           count_of(db, family, "rocksdb.cur-size-all-mem-tables");
+}
+
 /* Returns whether it worked, which RocksDB tells only by its count of errors. NULL is no bound. */
 static bool compact_range(struct db *db, enum db_family family, unsigned char bottom_level,
                           struct bytes first, struct bytes last)

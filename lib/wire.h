@@ -41,6 +41,11 @@ enum revert_report {
     REVERT_WINDOW, /* the process id that the changes were made under, if known, and their window */
 };
 
+/* For each remote: name, endpoint, region, role, continuous, until, how far behind, and error. */
+#define REMOTES_TYPE "a(ayayaysbxxay)"
+#define REMOTE_FORMAT "(^ay^ay^aysbxx^ay)"
+#define REMOTE_FORMAT_BORROWED "(^&ay^&ay^&ay&sbxx^&ay)"
+
 enum {
     JOBS_MAX = 256 /* threads that one request may ask for */
 };

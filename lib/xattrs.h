@@ -20,8 +20,3 @@ int xattrs_get(struct bytes packed, const char *name, struct bytes *value);
 
 /* Sets an attribute, or removes it if `value` is NULL. -ENOSPC past XATTRS_SIZE_MAX. */
 int xattrs_set(GByteArray *packed, const char *name, const struct bytes *value);
-
-static inline struct bytes bytes_of_array(const GByteArray *array)
-{
-    return bytes_of(array->data, array->len);
-}

@@ -18,3 +18,5 @@ dist_man_MANS += man/pastfs-prune.1
 dist_man_MANS += man/pastfs-purge.1
 dist_man_MANS += man/pastfs-compact.8
 dist_man_MANS += man/pastfs-check.8
+dist_man_MANS += man/pastfs-push.1
+dist_man_MANS += man/pastfs-clone.1

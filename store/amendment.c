@@ -1,5 +1,6 @@
 #include "store/amendment.h"
 
+#include "store/journal_private.h"
 #include "store/rewrites.h"
 #include "store/upkeep.h"
 
@@ -110,15 +111,12 @@ int amendment_hold(struct amendment *amendment)
     return result;
 }
 
-/* Returns the latest of them, or `latest` if that is later. */
-static int64_t add_endpoints(GArray *times, const GArray *intervals, int64_t latest)
+/* Returns the latest of their endpoints, or `latest` if that is later. */
+static int64_t latest_endpoint(const GArray *intervals, int64_t latest)
 {
     for (guint i = 0; i < intervals->len; i++) {
         const struct interval *interval = &g_array_index(intervals, struct interval, i);
-        g_array_append_val(times, interval->begin);
-        if (interval->end != TIME_NEVER)
-            g_array_append_val(times, interval->end);
-        latest = MAX(latest, g_array_index(times, int64_t, times->len - 1));
+        latest = MAX(latest, interval->end == TIME_NEVER ? interval->begin : interval->end);
     }
     return latest;
 }
@@ -146,10 +144,10 @@ int amendment_commit(struct amendment *amendment, uint64_t *written)
     struct store *store = amendment->store;
     if (amendment_size(amendment) == 0)
         return 0;
-    g_autoptr(GArray) times = g_array_new(false, false, sizeof(int64_t));
-    int64_t latest = add_endpoints(times, amendment->removed, TIME_DAWN);
-    latest = add_endpoints(times, amendment->added, latest);
-    TRY(rewrites_put(store, amendment->batch, times, amendment->entries));
+    int64_t latest = latest_endpoint(amendment->removed, TIME_DAWN);
+    latest = latest_endpoint(amendment->added, latest);
+    TRY(rewrites_put(store, amendment->batch, latest, amendment->entries));
+    journal_revise(amendment->batch);
 
     *written += db_batch_size(amendment->batch) + amendment_size(amendment) * INDEX_BYTES;
     store->removed_until = MAX(store->removed_until, latest);

@@ -1,5 +1,6 @@
 #include "store/change.h"
 
+#include "store/journal_private.h"
 #include "store/lookout.h"
 #include "store/upkeep.h"
 
@@ -24,6 +25,7 @@ int change_start(struct store *store, const struct act *act, struct change **out
     mutex_take(&store->lock);
     AUTO(change) change = g_new(struct change, 1);
     *change = (struct change){store, db_batch_new(store->db), act, .totals = store->totals};
+    TRY(store_refuse_follower(store));
     TRY(choose_time(store, act, &change->time));
     *out = g_steal_pointer(&change);
     return 0;
@@ -58,9 +60,8 @@ static void count_as_save(struct change *change)
     summary->last_save = MAX(summary->last_save, change->time);
 }
 
-static void count_entry(struct change *change, const struct entry *entry, int64_t sign)
+void summary_count(struct store_summary *summary, const struct entry *entry, int64_t sign)
 {
-    struct store_summary *summary = &change->totals.summary;
     if (S_ISDIR(entry->state.mode)) {
         summary->directories += (uint64_t)sign;
     } else {
@@ -89,7 +90,7 @@ void change_begin_entry(struct change *change, uint64_t dir, const char *name,
 
     struct interval interval = entry_interval(&entry);
     index_begin(change->store->index, change->batch, &interval);
-    count_entry(change, &entry, +1);
+    summary_count(&change->totals.summary, &entry, +1);
     change->totals.summary.saves += !S_ISDIR(entry.state.mode);
 }
 
@@ -115,7 +116,7 @@ void change_end_entry(struct change *change, const struct entry *entry, enum end
     }
     if (entry_is_indexed(entry)) {
         end_interval(change, entry_interval(entry));
-        count_entry(change, entry, -1);
+        summary_count(&change->totals.summary, entry, -1);
         change->totals.summary.saves -= entry->begin == change->time && !S_ISDIR(entry->state.mode);
     }
 }
@@ -168,6 +169,7 @@ void change_put_directory(struct change *change, const struct inode *directory)
 {
     inode_put(change->batch, directory);
     mtime_put(change->batch, directory->id, change->time, directory->state.mtime);
+    journal_touch(change->store, directory->id, change->time);
     count_as_save(change);
 }
 

@@ -87,7 +87,7 @@ static int check_object(struct content_check *check, uint64_t id, const struct r
         return check_list(check, &record, object);
     if (record.base)
         TRY(check_delta(check, id, record.base, depth));
-    if (!check->rehash)
+    if (!check->rehash || record.kind == RECORD_EVICTED)
         return 0;
     TRY(objects_decode(check->objects, id, &record, &object));
     return digest_check(id, &record.digest, object_bytes(object));

@@ -20,6 +20,8 @@ static int add_root(struct objects *objects, const struct content *content, GArr
     if (!content || !content->root)
         return 0;
     AUTO(object) root = NULL;
+    if (objects_evicted(objects, content->root))
+        return 0;
     TRY(objects_load(objects, ref_of(content), &root));
     g_array_append_val(refs, root->ref);
     return 0;
@@ -88,7 +90,8 @@ static int try_base(struct trial *trial, const GArray *bases, unsigned index)
     uint64_t id = trial->chunk->ref.id, end;
     unsigned length;
     TRY(chain_end(trial->objects, ref.id, &end, &length));
-    if (ref.id <= id || trial->link.below + 1 + length > CHAIN_MAX)
+    if (ref.id <= id || trial->link.below + 1 + length > CHAIN_MAX ||
+        objects_evicted(trial->objects, ref.id))
         return 0;
 
     AUTO(object) base = NULL;

@@ -89,6 +89,16 @@ struct draft *draft_new_loose(struct objects *objects, const struct content *con
     return open_ref(objects, ref_of(content), true);
 }
 
+void draft_reopen(struct draft *draft, const struct content *content)
+{
+    HELD held = lock_to_change(draft);
+    g_assert(!held->changes);
+    held->saved = held->stored = ref_of(content);
+    held->size = content->size;
+    held->filled = content->filled;
+    objects_keep(held->objects, held->saved);
+}
+
 void draft_free(struct draft *draft)
 {
     {

@@ -30,6 +30,9 @@ struct draft *draft_new_loose(struct objects *objects, const struct content *con
 void draft_free(struct draft *draft);
 DEFINE_AUTO(draft, draft_free)
 
+/* Turns a draft that was never changed to other content. */
+void draft_reopen(struct draft *draft, const struct content *content);
+
 uint64_t draft_size(struct draft *draft);
 
 /* How many bytes are not in holes. Reads nothing, so it may count too many until the next save. */

@@ -1,5 +1,6 @@
 /* Follows the steps of an import through instants and directories. */
 #include "store/import_private.h"
+#include "store/journal_private.h"
 #include "store/lookout.h"
 
 struct import *import_new(struct store *store, enum import_style style, const struct who *who,
@@ -17,12 +18,14 @@ struct import *import_new(struct store *store, enum import_style style, const st
     };
     if (watcher)
         import->watcher = *watcher;
+    journal_import_begin(store);
     return import;
 }
 
 void import_free(struct import *import)
 {
     lookout_end_import(import->store);
+    journal_notice_write(import->store);
     g_clear_pointer(&import->draft, draft_free);
     g_clear_pointer(&import->named, sorter_free);
     g_array_unref(import->levels);
@@ -55,6 +58,7 @@ static int begin_instant(struct import *import, const struct step *step)
 {
     import->act.time = step->time;
     TRY(check_time(import));
+    TRY(journal_import_at(import->store, step->time));
     import->begun = true;
     if (step->kind == STEP_WHOLE)
         import->named = sweep_sorter(import);

@@ -200,7 +200,7 @@ void janitor_announce(struct janitor *janitor)
 void store_tend(struct store *store, void (*changed_past)(void *context), void *context)
 {
     struct janitor *janitor = store->janitor;
-    janitor->on_duty = changed_past != NULL;
+    janitor->on_duty = changed_past && !store_is_follower(store);
     TIDYING(store);
     janitor->changed_past = changed_past;
     janitor->context = context;

@@ -34,6 +34,8 @@ static pthread_mutex_t joining = PTHREAD_MUTEX_INITIALIZER; /* taken before any 
 static int64_t last_complete(struct store *store)
 {
     LOCKED(&store->lock);
+    if (store->journal.following)
+        return store->journal.position.until;
     int64_t last_save = store->totals.summary.last_save;
     return last_save - (store->imports > 0 && last_save != TIME_DAWN);
 }

@@ -135,13 +135,21 @@ struct bytes record_encode(uint64_t id, const struct record *record, struct byte
     return written(&out);
 }
 
+struct bytes record_encode_evicted(struct writer *out, const struct record *chunk)
+{
+    put_u8(out, RECORD_EVICTED);
+    put_bytes(out, bytes_of(chunk->digest.bytes, DIGEST_SIZE));
+    put_varint(out, chunk->size);
+    return written(out);
+}
+
 int record_parse(uint64_t id, struct bytes value, struct record *out)
 {
     struct reader in = reader_of(value);
     uint8_t kind = get_u8(&in);
     struct bytes digest = get_bytes(&in, DIGEST_SIZE);
     uint64_t size =
-        kind == RECORD_ZSTD || kind == RECORD_DELTA ? get_varint(&in) : reader_left(&in);
+        kind == RECORD_PLAIN || kind == RECORD_LIST ? reader_left(&in) : get_varint(&in);
     uint64_t base = kind == RECORD_DELTA ? id + get_varint(&in) : 0;
     if (in.bad || kind >= RECORD_KINDS || size == 0 || size > OBJECT_SIZE_MAX ||
         (kind == RECORD_DELTA && base <= id))
@@ -159,6 +167,8 @@ int record_decode(uint64_t id, const struct record *record, struct bytes base, u
         memcpy(out, record->payload.data, record->size);
         return 0;
     }
+    if (record->kind == RECORD_EVICTED)
+        return object_damaged(id, "was evicted to a remote");
     ZSTD_DCtx *decompressor = own_coders()->decompressor;
     ZSTD_DCtx_reset(decompressor, ZSTD_reset_session_only);
     ZSTD_DCtx_refPrefix(decompressor, base.data, base.size);

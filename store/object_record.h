@@ -45,6 +45,7 @@ enum record_kind {
     RECORD_ZSTD,
     RECORD_DELTA,
     RECORD_LIST,
+    RECORD_EVICTED, /* a chunk whose bytes are on a remote */
     RECORD_KINDS
 };
 
@@ -100,6 +101,7 @@ static inline int object_damaged(uint64_t id, const char *how)
  */
 struct bytes record_encode(uint64_t id, const struct record *record, struct bytes bytes,
                            struct bytes base, int level, uint8_t *buffer);
+struct bytes record_encode_evicted(struct writer *out, const struct record *chunk);
 int record_parse(uint64_t id, struct bytes value, struct record *out);
 
 /* Writes the object's `record->size` bytes. */

@@ -186,6 +186,12 @@ int objects_decode(struct objects *objects, uint64_t id, const struct record *re
     return decode(objects, NULL, id, record, out);
 }
 
+int objects_decode_cached(struct objects *objects, uint64_t id, const struct record *record,
+                          struct object **out)
+{
+    return decode(objects, objects->cache, id, record, out);
+}
+
 int ref_check(struct ref ref, struct ref found)
 {
     if (found.size == ref.size && found.filled == ref.filled &&
@@ -208,37 +214,53 @@ int objects_list(struct objects *objects, struct ref ref, struct object **out)
     return ref_check(ref, (*out)->ref);
 }
 
+static int load_stored(struct objects *objects, uint64_t id, struct object **out)
+{
+    AUTO(db_value) value = NULL;
+    struct record record;
+    TRY(objects_record(objects, id, &value, &record));
+    return objects_decode_cached(objects, id, &record, out);
+}
+
 int objects_load(struct objects *objects, struct ref ref, struct object **out)
 {
     AUTO(object) object = object_cache_find(objects->cache, ref.id);
-    if (!object) {
-        AUTO(db_value) value = NULL;
-        struct record record;
-        TRY(objects_record(objects, ref.id, &value, &record));
-        TRY(decode(objects, objects->cache, ref.id, &record, &object));
-    }
+    int error = object ? 0 : load_stored(objects, ref.id, &object);
+    if (error)
+        TRY(objects_recover(objects, ref.id, error, &object));
     TRY(ref_check(ref, object->ref));
     *out = g_steal_pointer(&object);
     return 0;
 }
 
-/* Caches only what took decoding and was not wanted whole: the kernel keeps what it has read. */
+/*
+ * Reads straight into the buffer, or else gives the object. So only what took decoding and was not
+ * wanted whole is cached: the kernel keeps what it has read.
+ */
+static int read_stored(struct objects *objects, struct ref chunk, size_t offset, void *buffer,
+                       size_t size, struct object **out)
+{
+    AUTO(db_value) value = NULL;
+    struct record record;
+    TRY(objects_record(objects, chunk.id, &value, &record));
+    if (record.size == chunk.size && record.kind == RECORD_PLAIN) {
+        memcpy(buffer, record.payload.data + offset, size);
+        return 0;
+    }
+    if (record.size == chunk.size && record.kind == RECORD_ZSTD && size == chunk.size)
+        return record_decode(chunk.id, &record, bytes_of(NULL, 0), buffer);
+    return objects_decode_cached(objects, chunk.id, &record, out);
+}
+
 int objects_read(struct objects *objects, struct ref chunk, size_t offset, void *buffer,
                  size_t size)
 {
     AUTO(object) object = object_cache_find(objects->cache, chunk.id);
-    if (!object) {
-        AUTO(db_value) value = NULL;
-        struct record record;
-        TRY(objects_record(objects, chunk.id, &value, &record));
-        if (record.size == chunk.size && record.kind == RECORD_PLAIN) {
-            memcpy(buffer, record.payload.data + offset, size);
-            return 0;
-        }
-        if (record.size == chunk.size && record.kind == RECORD_ZSTD && size == chunk.size)
-            return record_decode(chunk.id, &record, bytes_of(NULL, 0), buffer);
-        TRY(decode(objects, objects->cache, chunk.id, &record, &object));
-    }
+    int error = object ? 0 : read_stored(objects, chunk, offset, buffer, size, &object);
+    if (error)
+        TRY(objects_recover(objects, chunk.id, error, &object));
+    if (!object)
+        return 0;
     TRY(ref_check(chunk, object->ref));
     memcpy(buffer, object->data + offset, size);
     return 0;

@@ -10,6 +10,9 @@ int objects_open(struct db *db, struct objects **out);
 /* Forgets the bytes that it has decoded. */
 void objects_drop_cache(struct objects *objects);
 
+/* Says whether objects are missing until they are first read, as in a replica. */
+void objects_expect_gaps(struct objects *objects, bool expected);
+
 /* Every draft must have been freed. */
 void objects_close(struct objects *objects);
 DEFINE_AUTO(objects, objects_close)

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "lib/version.h"
+#include "store/freight.h"
 #include "store/id_set.h"
 #include "store/object_cache.h"
 #include "store/objects.h"
@@ -26,6 +27,9 @@ enum collection {
 struct objects {
     struct db *db;
     struct object_cache *cache;
+    object_source *fetch; /* or NULL */
+    void *source;
+    atomic_bool sparse; /* as objects_expect_gaps() says */
     _Atomic uint64_t next_id;
     atomic_size_t unsaved; /* the memory that drafts hold */
 
@@ -56,6 +60,19 @@ int objects_record(struct objects *objects, uint64_t id, struct db_value **value
 /* Decodes what the database holds now, whatever is cached. */
 int objects_decode(struct objects *objects, uint64_t id, const struct record *record,
                    struct object **out);
+
+/* The same through the cache, which spares a run of deltas from each decoding the whole chain. */
+int objects_decode_cached(struct objects *objects, uint64_t id, const struct record *record,
+                          struct object **out);
+
+/* Asks the source for an object whose reading failed with `error`, or else fails with both. */
+int objects_fetch(struct objects *objects, uint64_t id, int error, GBytes **out);
+
+/* The same, but decodes it and puts it back. */
+int objects_recover(struct objects *objects, uint64_t id, int error, struct object **out);
+
+/* Overwrites an object's record with a whole one. Needs the upkeep lock. */
+int objects_replace(struct objects *objects, struct parcel parcel);
 
 /* Fails unless `found` is what the holder of `ref` expects. */
 int ref_check(struct ref ref, struct ref found);

@@ -1,12 +1,27 @@
 /* A store's insides, for the files of this folder alone. */
 #pragma once
 
+#include "store/journal.h"
 #include "store/records.h"
 
 #include <stdatomic.h>
 
 struct lookout;
 struct upkeep;
+
+/* What store/journal.h needs. It is under the store's lock, but for the listener. */
+struct journal {
+    atomic_bool following;
+    struct journal_position position;
+    uint64_t imports_begun;
+    int64_t import_floor;  /* the last save before the latest import */
+    GHashTable *touched;   /* once there was an extract: each directory's last mtime record, */
+    int64_t touched_since; /* for all that have one after this */
+
+    pthread_mutex_t listening; /* guards these two; taken last */
+    void (*_Atomic hear)(void *context);
+    void *listener;
+};
 
 struct store {
     char *path;
@@ -18,6 +33,7 @@ struct store {
     struct index *index;
     struct upkeep *upkeep;
     struct janitor *janitor;
+    struct journal journal;
 
     _Atomic int64_t latest; /* the latest instant that was given out as now, or used for a save */
 

@@ -2,6 +2,7 @@
 
 #include "store/collector.h"
 #include "store/janitor.h"
+#include "store/journal_private.h"
 #include "store/packing.h"
 #include "store/upkeep.h"
 
@@ -82,7 +83,9 @@ static int collect(struct store *store, enum reclaim how, const struct progress 
     int result = collector_sweep(collector, progress, &swept);
     out->bytes += swept.bytes;
     store->unshrunk += swept.bytes;
-    return result;
+
+    /* A remote keeps what was evicted to it until the store has let go of that. */
+    return result == 0 && swept.objects > 0 ? journal_revise_now(store) : result;
 }
 
 static int shrink(struct store *store, enum reclaim how, const struct progress *progress)
@@ -124,6 +127,7 @@ int store_reclaim(struct store *store, struct judge *judge, enum reclaim how,
                   const struct progress *progress, struct reclaimed *out)
 {
     *out = (struct reclaimed){0};
+    TRY(store_refuse_follower(store));
     /* If a write finds the disk full, beginning again reopens the database, which drops its log. */
     for (unsigned attempts = FULL_DISK_ATTEMPTS;;) {
         TRY(store_begin_freeing(store));
@@ -138,6 +142,7 @@ int store_reclaim(struct store *store, struct judge *judge, enum reclaim how,
 int store_compact(struct store *store, const struct progress *progress)
 {
     struct reclaimed reclaimed;
+    TRY(store_refuse_follower(store));
     if (db_admit(store->db, 0) != 0)
         TRY(store_reclaim(store, NULL, RECLAIM_NOW, progress, &reclaimed));
     TRY(pack_superseded(store, store_now(store), progress));

@@ -2,10 +2,6 @@
 
 #include <blake2.h>
 
-enum {
-    VALUE_MAX = 512 + NAME_MAX
-};
-
 uint64_t name_cookie(uint64_t salt, const char *name)
 {
     WRITER(salted, KEY_MAX);
@@ -217,18 +213,23 @@ static enum db_family entry_key(struct writer *key, uint64_t salt, const struct 
     return DB_HISTORY;
 }
 
+struct bytes entry_encode(struct writer *value, const struct entry *entry)
+{
+    put_begin(value, entry->begin, entry->end);
+    put_varint(value, entry->inode);
+    put_varint(value, entry->serial);
+    put_state(value, &entry->state);
+    put_who(value, &entry->by);
+    put_ending(value, entry->end, entry->ending, &entry->ended_by);
+    return written(value);
+}
+
 void entry_put(struct db_batch *batch, uint64_t salt, const struct entry *entry)
 {
     WRITER(key, KEY_MAX);
     enum db_family family = entry_key(&key, salt, entry);
     WRITER(value, VALUE_MAX);
-    put_begin(&value, entry->begin, entry->end);
-    put_varint(&value, entry->inode);
-    put_varint(&value, entry->serial);
-    put_state(&value, &entry->state);
-    put_who(&value, &entry->by);
-    put_ending(&value, entry->end, entry->ending, &entry->ended_by);
-    db_put(batch, family, written(&key), written(&value));
+    db_put(batch, family, written(&key), entry_encode(&value, entry));
 }
 
 void entry_delete(struct db_batch *batch, uint64_t salt, const struct entry *entry)
@@ -276,16 +277,21 @@ uint64_t open_entry_cookie(struct bytes key)
     return get_u64(&in);
 }
 
+struct bytes place_encode(struct writer *value, const struct place *place)
+{
+    put_begin(value, place->begin, place->end);
+    put_varint(value, place->directory);
+    put_varint(value, place->moved);
+    put_who(value, &place->by);
+    put_ending(value, place->end, place->ending, &place->ended_by);
+    return written(value);
+}
+
 void place_put(struct db_batch *batch, const struct place *place)
 {
     WRITER(key, KEY_MAX);
     WRITER(value, VALUE_MAX);
-    put_begin(&value, place->begin, place->end);
-    put_varint(&value, place->directory);
-    put_varint(&value, place->moved);
-    put_who(&value, &place->by);
-    put_ending(&value, place->end, place->ending, &place->ended_by);
-    db_put(batch, DB_HISTORY, key_of_place(&key, place), written(&value));
+    db_put(batch, DB_HISTORY, key_of_place(&key, place), place_encode(&value, place));
 }
 
 void place_delete(struct db_batch *batch, const struct place *place)
@@ -386,6 +392,13 @@ int mtime_decode(struct bytes key, struct bytes value, struct timespec *out)
     struct reader in = reader_of(value);
     *out = value.size ? get_timespec(&in) : timespec_of(time);
     return decoded(&key_in, &in, "a directory's mtime");
+}
+
+void mtime_key_decode(struct bytes key, uint64_t *dir, int64_t *time)
+{
+    struct reader in = key_reader(key);
+    *dir = get_u64(&in);
+    *time = get_time(&in);
 }
 
 void totals_put(struct db_batch *batch, const struct totals *totals)

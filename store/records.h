@@ -84,7 +84,8 @@ enum {
 };
 
 enum {
-    KEY_MAX = 32 + NAME_MAX
+    KEY_MAX = 32 + NAME_MAX,
+    VALUE_MAX = 512 + NAME_MAX,
 };
 
 uint64_t name_cookie(uint64_t salt, const char *name);
@@ -99,11 +100,13 @@ struct bytes key_of_ended_entry(struct writer *out, uint64_t dir, const char *na
 struct bytes key_of_place(struct writer *out, const struct place *place);
 struct bytes key_of_note(struct writer *out, const char *name);
 
+struct bytes entry_encode(struct writer *value, const struct entry *entry);
 void entry_put(struct db_batch *batch, uint64_t salt, const struct entry *entry);
 void entry_delete(struct db_batch *batch, uint64_t salt, const struct entry *entry);
 int entry_decode(struct bytes key, struct bytes value, struct entry *out);
 uint64_t open_entry_cookie(struct bytes key);
 
+struct bytes place_encode(struct writer *value, const struct place *place);
 void place_put(struct db_batch *batch, const struct place *place);
 void place_delete(struct db_batch *batch, const struct place *place);
 int place_decode(struct bytes key, struct bytes value, struct place *out);
@@ -117,9 +120,13 @@ int promise_decode(struct bytes key, struct bytes value, struct promise *out);
 /* A directory's mtime from `time` on. It changes without a new entry. */
 void mtime_put(struct db_batch *batch, uint64_t dir, int64_t time, struct timespec mtime);
 int mtime_decode(struct bytes key, struct bytes value, struct timespec *out);
+void mtime_key_decode(struct bytes key, uint64_t *dir, int64_t *time);
 
 void totals_put(struct db_batch *batch, const struct totals *totals);
 int totals_decode(struct bytes value, struct totals *out);
+
+/* Counts an entry into the live tree, with a `sign` of +1, or out of it, with -1. */
+void summary_count(struct store_summary *summary, const struct entry *entry, int64_t sign);
 
 bool state_equal(const struct state *a, const struct state *b);
 

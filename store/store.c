@@ -1,5 +1,6 @@
 /* Opening and closing a store, and what it knows of itself. */
 #include "store/janitor.h"
+#include "store/journal_private.h"
 #include "store/layout.h"
 #include "store/promises.h"
 #include "store/rewrites.h"
@@ -54,6 +55,7 @@ static int open_database(struct store *store, bool is_new)
         TRY(found_store(store));
     TRY(must_exist(load_totals(store), "the store's totals"));
     TRY(objects_open(store->db, &store->objects));
+    TRY(journal_open(store));
     TRY(index_open(store->db, &store->index));
     return is_new ? layout_finish(store->path, store->directory) : promises_recover(store);
 }
@@ -65,6 +67,7 @@ int store_open(const char *path, bool create, struct store **out)
         .directory = -1,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .promises = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .journal.listening = PTHREAD_MUTEX_INITIALIZER,
         .folding = PTHREAD_MUTEX_INITIALIZER,
         .tidying = PTHREAD_MUTEX_INITIALIZER,
         .removing = PTHREAD_MUTEX_INITIALIZER,
@@ -110,6 +113,7 @@ int store_close(struct store *store)
     g_clear_pointer(&store->objects, objects_close);
     g_clear_pointer(&store->db, db_close);
     fd_cleanup(&store->directory);
+    g_clear_pointer(&store->journal.touched, g_hash_table_unref);
     g_hash_table_unref(store->promises);
     free(store->path);
     g_free(store);
@@ -200,6 +204,7 @@ int store_get_note(struct store *store, const char *name, GBytes **out)
 
 int store_set_note(struct store *store, const char *name, struct bytes value)
 {
+    TRY(journal_admit_note(store, name));
     WRITER(key, KEY_MAX);
     AUTO(db_batch) batch = db_batch_new(store->db);
     db_put(batch, DB_TREE, key_of_note(&key, name), value);
@@ -210,6 +215,7 @@ int store_set_note(struct store *store, const char *name, struct bytes value)
 
 int store_delete_note(struct store *store, const char *name)
 {
+    TRY(journal_admit_note(store, name));
     WRITER(key, KEY_MAX);
     AUTO(db_batch) batch = db_batch_new(store->db);
     db_delete(batch, DB_TREE, key_of_note(&key, name));

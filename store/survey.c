@@ -1,5 +1,6 @@
 #include "store/survey.h"
 
+#include "store/journal.h"
 enum {
     REPORT_EVERY = 4096
 };
@@ -65,6 +66,7 @@ static int read_entries(struct surveyor *surveyor, bool going, bool staying)
 int survey_take(struct history *history, const struct survey_plan *plan,
                 const struct progress *progress, struct survey **out)
 {
+    TRY(store_refuse_follower(history_store(history)));
     size_t count = plan->jointly ? 1 : plan->requests;
     AUTO(survey) survey = g_new(struct survey, 1);
     *survey = (struct survey){g_new0(uint64_t, count), g_new0(uint64_t, count),

@@ -89,6 +89,7 @@ void upkeep_notice_write(struct upkeep *upkeep)
         return;
     chore_ask(upkeep->syncer);
     janitor_notice_write(upkeep->store->janitor);
+    journal_notice_write(upkeep->store);
     if (index_wants_fold(upkeep->store->index))
         chore_ask(upkeep->folder);
 }
@@ -98,13 +99,18 @@ static int read_intervals(void *store, interval_visitor *visit, void *context)
     return lookup_all_intervals(store, NULL, visit, context);
 }
 
+int upkeep_rebuild(struct store *store, unsigned jobs, const struct progress *progress)
+{
+    int64_t horizon;
+    TRY(settle_horizon(store, FOLD_LAG, &horizon));
+    TRY(store_sync(store));
+    return index_rebuild(store->index, read_intervals, store, horizon, jobs, progress);
+}
+
 int store_reindex(struct store *store, unsigned jobs, const struct progress *progress)
 {
     TRY(objects_admit(store->objects, 0));
     LOCKED(&store->folding);
     LOCKED(&store->lock);
-    int64_t horizon;
-    TRY(settle_horizon(store, FOLD_LAG, &horizon));
-    TRY(store_sync(store));
-    return index_rebuild(store->index, read_intervals, store, horizon, jobs, progress);
+    return upkeep_rebuild(store, jobs, progress);
 }

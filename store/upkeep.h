@@ -13,3 +13,6 @@ void upkeep_notice_write(struct upkeep *upkeep);
 
 /* Folds into the tree whatever is old enough by `lag`. */
 int upkeep_fold(struct store *store, int64_t lag);
+
+/* store_reindex(), for a caller that holds `folding` and `lock`. */
+int upkeep_rebuild(struct store *store, unsigned jobs, const struct progress *progress);

@@ -127,3 +127,13 @@ soak-limits: all
 	@$(AM_TESTS_ENVIRONMENT) TEST_TIMEOUT=0 $(LOG_COMPILER) $(top_srcdir)/tests/limits.soak
 TESTS += tests/recipes_restoring.test
 TESTS += tests/recipes_space.test
+
+TESTS += tests/remote.test
+TESTS += tests/remote_faults.test
+TESTS += tests/seaweed.test
+EXTRA_DIST += tests/faulty_s3.py tests/remotes.sh tests/seaweed.sh
+
+# The tests against SeaweedFS in full: a hundred kills, and the loss of a volume server.
+.PHONY: soak-remote
+soak-remote: all
+	$(AM_TESTS_ENVIRONMENT) TEST_TIMEOUT=1800 REMOTE_SOAK=1 $(top_srcdir)/tests/seaweed.test

@@ -44,3 +44,4 @@ pastfs_SOURCES += utils/export_writer.c utils/export_writer.h
 pastfs_SOURCES += utils/restore.c
 pastfs_SOURCES += utils/reverting.c utils/reverting.h
 pastfs_SOURCES += utils/undo.c
+pastfs_SOURCES += utils/clone.c utils/push.c utils/remotes.c utils/remotes.h

@@ -3,7 +3,7 @@
 #include "utils/command.h"
 #include "utils/daemon.h"
 #include "utils/mounts.h"
-#include "utils/place.h"
+#include "utils/remotes.h"
 
 #include <fcntl.h>
 
@@ -51,10 +51,24 @@ static int check_empty(const char *directory)
     return 0;
 }
 
+/* A replica is a mount of a store in the cache directory, which follows the remote. */
+static int plan_replica(const char *remote, const char *directory, char **store, char **options)
+{
+    g_autofree char *name = NULL;
+    TRY(remote_spell(remote, NULL, directory, &name));
+    TRY(remote_cache(name, directory, store));
+    if (strchr(name, ','))
+        return bad_usage("a mount cannot take %s, which has a comma, as its remote", name);
+    g_autofree char *others = *options;
+    *options = g_strconcat("replica,remote=", name, ",", others, NULL);
+    return 0;
+}
+
 static int run(char **argv)
 {
     gboolean foreground = false;
     gboolean adopting = false;
+    gboolean replica = false;
     g_auto(GStrv) option_lists = NULL;
     const GOptionEntry entries[] = {
         {"foreground", 'f', 0, G_OPTION_ARG_NONE, &foreground,
@@ -63,6 +77,8 @@ static int run(char **argv)
          "Mount options, such as ro, allow_other and show_past", "OPTS"},
         {"adopt", 0, 0, G_OPTION_ARG_NONE, &adopting,
          "Take in the files that DIR has, and move the originals to DIR.orig"},
+        {"replica", 0, 0, G_OPTION_ARG_NONE, &replica,
+         "Take a REMOTE in place of STORE, and follow it, read-only"},
         {0},
     };
     g_auto(GStrv) operands = NULL;
@@ -73,8 +89,14 @@ static int run(char **argv)
     g_autofree char *store = NULL;
     TRY(path_resolve(operands[1] ? operands[1] : operands[0], &directory));
     g_autofree char *beside = g_strconcat(directory, STORE_SUFFIX, NULL);
-    TRY(path_resolve(operands[1] ? operands[0] : beside, &store));
     g_autofree char *options = option_lists ? g_strjoinv(",", option_lists) : NULL;
+    if (replica && (!operands[1] || adopting))
+        return bad_usage("--replica takes a REMOTE and an empty DIR");
+    if (!replica && operands[1] && address_is_s3(operands[0]))
+        return bad_usage("to mount a remote, add --replica, or `pastfs clone` it first");
+    TRY(replica ? plan_replica(operands[0], directory, &store, &options)
+                : path_resolve(operands[1] ? operands[0] : beside, &store));
+    TRY(remote_spell_option(&options, store, directory));
 
     TRY(check_apart(store, directory));
     TRY(check_unmounted(store, directory));
@@ -97,6 +119,8 @@ const struct command mount_command = {
         "Examples:\n"
         "  pastfs mount notes\n"
         "  pastfs mount ~/thesis --adopt\n"
-        "  pastfs mount /var/lib/site.pastfs /srv/site -o show_past\n",
+        "  pastfs mount /var/lib/site.pastfs /srv/site -o show_past\n"
+        "  pastfs mount notes -o remote=s3://backups/notes,local_size=20G\n"
+        "  pastfs mount --replica s3://backups/notes notes\n",
     .run = run,
 };

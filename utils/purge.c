@@ -3,6 +3,7 @@
 #include "utils/adopt.h"
 #include "utils/client.h"
 #include "utils/command.h"
+#include "utils/remotes.h"
 #include "utils/terminal.h"
 #include "utils/toll.h"
 
@@ -112,6 +113,7 @@ static int run(char **argv)
     g_autoptr(GVariant) outcome = NULL;
     TRY(request(&purging, !dry_run, &outcome));
     name_what_stays(place, outcome);
+    TRY(remotes_name_unreached(client));
     bool none;
     g_autofree char *words = outcome_words(outcome, &none);
     progress_clear();
@@ -123,12 +125,13 @@ const struct command purge_command = {
     .name = "purge",
     .synopsis = "PATH... [--during WINDOW]",
     .summary = "Remove the history of a path for good",
-    .help = "Removes the ended versions at and under each PATH, under earlier names too, whatever\n"
-            "the tags. Their bytes are then in no file of the store and no cache. It names what it\n"
-            "left, such as a current version or another path with the same content.\n"
-            "\n"
-            "Examples:\n"
-            "  rm .env && pastfs purge .env\n"
-            "  pastfs purge config.yml --during 'monday..tuesday' --dry-run\n",
+    .help =
+        "Removes the ended versions at and under each PATH, under earlier names too, whatever\n"
+        "the tags. Their bytes are then in no file of the store and no cache. It names what it\n"
+        "left, such as a current version or another path with the same content.\n"
+        "\n"
+        "Examples:\n"
+        "  rm .env && pastfs purge .env\n"
+        "  pastfs purge config.yml --during 'monday..tuesday' --dry-run\n",
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include "utils/command.h"
 #include "utils/json.h"
 #include "utils/printer.h"
+#include "utils/remotes.h"
 #include "utils/terminal.h"
 
 struct status {
@@ -32,21 +33,12 @@ static void append_json(GString *out, const struct status *status)
     field_number(out, "live_bytes", status->live_bytes);
     field_number(out, "disk_used", status->disk_used);
     field_number(out, "disk_free", status->disk_free);
-    g_string_append(out, "}\n");
 }
 
 static void append_count(GString *out, uint64_t count, const char *one, const char *many)
 {
     append_number(out, count);
     g_string_append_printf(out, " %s", count == 1 ? one : many);
-}
-
-static void append_size(GString *out, uint64_t bytes)
-{
-    g_autofree char *text = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
-    g_auto(GStrv) words = g_strsplit(text, "\u00a0", 0); /* GLib joins them with this space */
-    g_autofree char *plain = g_strjoinv(" ", words);
-    g_string_append(out, plain);
 }
 
 static void append_text(GString *out, const struct status *status)
@@ -110,6 +102,8 @@ static int run(char **argv)
 
     g_autoptr(GString) out = g_string_new(NULL);
     (json ? append_json : append_text)(out, &status);
+    TRY(remotes_describe(client, json, out));
+    g_string_append(out, json ? "}\n" : "");
     return print_text(out);
 }
 

@@ -1,0 +1,15 @@
+noinst_LIBRARIES += libremote.a
+libremote_a_SOURCES =
+libremote_a_SOURCES += remote/agent.c remote/agent.h remote/agent_private.h remote/errands.c
+libremote_a_SOURCES += remote/bond.c remote/bond.h
+libremote_a_SOURCES += remote/claim.c remote/claim.h
+libremote_a_SOURCES += remote/follow.c remote/follow.h
+libremote_a_SOURCES += remote/head.c remote/head.h
+libremote_a_SOURCES += remote/pack.c remote/pack.h remote/packer.c
+libremote_a_SOURCES += remote/push.c remote/push.h remote/push_content.c remote/push_tidy.c
+libremote_a_SOURCES += remote/remote.c remote/remote.h
+libremote_a_SOURCES += remote/s3_reply.c remote/s3_reply.h
+libremote_a_SOURCES += remote/sources.c remote/sources.h
+libremote_a_SOURCES += remote/transport.c remote/transport.h
+libremote_a_SOURCES += remote/transport_directory.c
+libremote_a_SOURCES += remote/transport_s3.c

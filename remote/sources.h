@@ -1,0 +1,25 @@
+/*
+ * Fetching objects for a store, from whichever of its remotes has them. Safe in any thread.
+ *
+ * A remote is reached with the address that was last offered for its name, or else with the one in
+ * its bond and the keys in the daemon's environment. The store's owner can write anything into a
+ * bond, so a daemon that runs as someone else goes only to addresses that were offered.
+ */
+#pragma once
+
+#include "lib/address.h"
+#include "remote/transport.h"
+#include "store/freight.h"
+
+struct sources;
+
+struct sources *sources_new(struct store *store, struct patience patience);
+void sources_free(struct sources *sources);
+
+void sources_offer(struct sources *sources, const struct address *address);
+
+/* An object_source. */
+int sources_fetch(void *context, uint64_t id, GBytes **record);
+
+/* Forgets what was fetched ahead. */
+void sources_forget(struct sources *sources);

@@ -1,0 +1,110 @@
+/* Making room, by leaving chunks to a copy elsewhere. */
+#include "store/chains.h"
+#include "store/freight.h"
+#include "store/lookup.h"
+#include "store/marks.h"
+
+enum {
+    BATCH_SIZE = 256 << 10,
+    EVICTED_SIZE_MAX = RECORD_HEAD_MAX,
+};
+
+struct eviction {
+    struct objects *objects;
+    object_test *held;
+    void *context;
+    uint64_t excess;             /* bytes that are still to go */
+    const struct id_set *spared; /* or NULL */
+    struct id_set *bases;        /* of the deltas that stay */
+    struct db_batch *batch;
+};
+
+uint64_t store_content_size(struct store *store)
+{
+    return db_family_size(store->db, DB_OBJECTS);
+}
+
+/* Returns 1 if the chunk is to go. A delta comes before its base, which has a higher id. */
+static int is_expendable(const struct eviction *eviction, uint64_t id, const struct record *record,
+                         size_t size)
+{
+    if (record->kind == RECORD_LIST || (size <= EVICTED_SIZE_MAX && !record->base) ||
+        id_set_has(eviction->bases, id) || (eviction->spared && id_set_has(eviction->spared, id)))
+        return 0;
+    return eviction->held(eviction->context, id);
+}
+
+static int consider(struct eviction *eviction, uint64_t id, struct bytes value)
+{
+    struct record record;
+    TRY(record_parse(id, value, &record));
+    int expendable = is_expendable(eviction, id, &record, value.size);
+    if (expendable <= 0) {
+        if (record.base)
+            id_set_add(eviction->bases, record.base);
+        return expendable;
+    }
+    struct link link;
+    TRY(link_get(eviction->objects, id, &link));
+    if (link.base || link.below)
+        link_put(eviction->batch, id, (struct link){0});
+    WRITER(trace, EVICTED_SIZE_MAX);
+    struct object_key key = object_key(id);
+    db_put(eviction->batch, DB_OBJECTS, KEY_BYTES(key), record_encode_evicted(&trace, &record));
+    eviction->excess -= MIN(eviction->excess, value.size);
+    return db_batch_size(eviction->batch) < BATCH_SIZE ? 0 : db_write(eviction->batch);
+}
+
+static int evict_oldest(struct eviction *eviction)
+{
+    LOCKED(&eviction->objects->upkeep);
+    AUTO(id_set) bases = eviction->bases = id_set_new();
+    AUTO(db_cursor) cursor =
+        db_cursor_new(eviction->objects->db, NULL, DB_OBJECTS, bytes_of_text(""));
+    struct object_key first = object_key(1);
+    for (bool on = db_seek(cursor, KEY_BYTES(first)); on && eviction->excess; on = db_next(cursor))
+        TRY(consider(eviction, object_key_id(db_cursor_key(cursor)), db_cursor_value(cursor)));
+    TRY(db_cursor_error(cursor));
+    return db_write(eviction->batch);
+}
+
+static int mark_live(struct store *store, struct marks *marks)
+{
+    WRITER(key, KEY_MAX);
+    AUTO(db_cursor) cursor = db_cursor_new(store->db, NULL, DB_TREE, key_of_kind(&key, KEY_INODE));
+    for (bool on = db_seek(cursor, written(&key)); on; on = db_next(cursor)) {
+        struct inode inode;
+        TRY(inode_decode(db_cursor_key(cursor), db_cursor_value(cursor), &inode));
+
+        /* What fails, as content that was collected meanwhile does, is merely evicted early. */
+        marks_add(marks, &inode.state.content, NULL);
+        marks_add(marks, &inode.state.xattrs, NULL);
+    }
+    return db_cursor_error(cursor);
+}
+
+int store_evict(struct store *store, uint64_t size, object_test *held, void *context,
+                uint64_t *excess)
+{
+    *excess = 0;
+    TRY(db_flush(store->db, DB_OBJECTS));
+    uint64_t used = store_content_size(store);
+    if (used <= size)
+        return 0;
+
+    AUTO(db_batch) batch = db_batch_new(store->db);
+    struct eviction eviction = {store->objects, held, context, used - size, .batch = batch};
+    if (!store->objects->sparse) {
+        AUTO(marks) live = marks_new(store->objects);
+        TRY(mark_live(store, live));
+        eviction.spared = marks_ids(live);
+        TRY(evict_oldest(&eviction));
+        eviction.spared = NULL;
+    }
+    TRY(evict_oldest(&eviction));
+    *excess = eviction.excess;
+    TRY(db_flush_all(store->db)); /* which drops the log, with its copy of the content */
+    TRY(db_compact(store->db, DB_OBJECTS));
+    db_tend_reserve(store->db);
+    return 0;
+}

@@ -1,0 +1,158 @@
+#include "utils/remotes.h"
+
+#include "lib/wire.h"
+#include "utils/command.h"
+#include "utils/json.h"
+#include "utils/terminal.h"
+
+#define OPTION "remote="
+
+enum {
+    CACHE_NAME_SIZE = 24
+};
+
+static int check_apart(const char *name, const char *other)
+{
+    if (other && (path_below(name, other) || path_below(other, name)))
+        return bad_usage("the remote %s has to lie apart from %s", name, other);
+    return 0;
+}
+
+int remote_spell(const char *text, const char *store, const char *mount, char **name)
+{
+    TRY(as_usage(address_parse(text, name)));
+    if (address_is_s3(*name))
+        return 0;
+    g_clear_pointer(name, g_free);
+    TRY(path_resolve(text, name));
+    TRY(check_apart(*name, store));
+    return check_apart(*name, mount);
+}
+
+int remote_find(const char *text, const char *store, const char *mount, struct address **out)
+{
+    g_autofree char *name = NULL;
+    TRY(remote_spell(text, store, mount, &name));
+    return address_resolve(name, NULL, NULL, out);
+}
+
+int remote_spell_option(char **options, const char *store, const char *mount)
+{
+    if (!*options)
+        return 0;
+    g_auto(GStrv) list = g_strsplit(*options, ",", -1);
+    for (char **option = list; *option; option++) {
+        if (g_ascii_strncasecmp(g_strstrip(*option), OPTION, strlen(OPTION)) != 0)
+            continue;
+        g_autofree char *name = NULL;
+        TRY(remote_spell(*option + strlen(OPTION), store, mount, &name));
+        if (strchr(name, ','))
+            return bad_usage("a mount cannot take %s, which has a comma, as its remote", name);
+        g_free(*option);
+        *option = g_strconcat(OPTION, name, NULL);
+    }
+    g_free(*options);
+    *options = g_strjoinv(",", list);
+    return 0;
+}
+
+int remote_cache(const char *name, const char *mount, char **store)
+{
+    AUTO(address) address = NULL;
+    TRY(address_resolve(name, NULL, NULL, &address));
+    g_autofree char *all = g_strjoin("\n", address->endpoint, name, mount, NULL);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
+    g_autofree char *caches = g_build_filename(g_get_user_cache_dir(), "pastfs", NULL);
+    if (g_mkdir_with_parents(caches, S_IRWXU) != 0)
+        return fail_errno("cannot create %s", caches);
+    g_autofree char *path = g_strdup_printf("%s/%.*s", caches, CACHE_NAME_SIZE, digest);
+    return path_resolve(path, store);
+}
+
+struct status {
+    const char *name, *endpoint, *region, *role, *error;
+    gboolean continuous;
+    int64_t until, behind;
+};
+
+static bool next_status(GVariantIter *list, struct status *out)
+{
+    return g_variant_iter_next(list, REMOTE_FORMAT_BORROWED, &out->name, &out->endpoint,
+                               &out->region, &out->role, &out->continuous, &out->until,
+                               &out->behind, &out->error);
+}
+
+static uint64_t seconds_behind(const struct status *status)
+{
+    return (uint64_t)(status->behind / SECOND + (status->behind % SECOND > 0));
+}
+
+static void append_json(GString *out, const struct status *status)
+{
+    g_string_append(out, out->str[out->len - 1] == '[' ? "{" : ",{");
+    field_path(out, "remote", status->name);
+    field_text(out, "endpoint", *status->endpoint ? status->endpoint : NULL);
+    field_text(out, "role", status->role);
+    field_key(out, "continuous");
+    g_string_append(out, status->continuous ? "true" : "false");
+    field_time(out, "until", status->until);
+    field_number(out, "seconds_behind", seconds_behind(status));
+    field_text(out, "error", *status->error ? status->error : NULL);
+    g_string_append_c(out, '}');
+}
+
+static void append_lines(GString *out, const struct status *status)
+{
+    g_string_append(out, "Remote:   ");
+    append_harmless(out, status->name);
+    if (g_str_equal(status->role, "fenced"))
+        g_string_append(out, ", taken over by another store");
+    else if (!g_str_equal(status->role, "writer"))
+        g_string_append_printf(out, ", of which this is a %s", status->role);
+    else if (status->behind)
+        g_string_append_printf(out, ", %" G_GUINT64_FORMAT " s behind", seconds_behind(status));
+    else
+        g_string_append(out, ", up to date");
+
+    if (status->until != TIME_DAWN) {
+        char until[TIME_TEXT_MAX];
+        time_format(status->until, TIME_LOCAL, until);
+        g_string_append_printf(out, "; both have the saves up to %s", until);
+    }
+    if (*status->error) {
+        g_string_append(out, "\nError:    ");
+        append_harmless(out, status->error);
+    }
+    g_string_append_c(out, '\n');
+}
+
+int remotes_describe(struct client *client, bool json, GString *out)
+{
+    g_autoptr(GVariant) reply = NULL;
+    TRY(client_call(client, "remotes", NULL, REMOTES_TYPE, &reply));
+    if (json) {
+        field_key(out, "remotes");
+        g_string_append_c(out, '[');
+    }
+    GVariantIter list;
+    g_variant_iter_init(&list, reply);
+    for (struct status status; next_status(&list, &status);)
+        (json ? append_json : append_lines)(out, &status);
+    g_string_append(out, json ? "]" : "");
+    return 0;
+}
+
+int remotes_name_unreached(struct client *client)
+{
+    g_autoptr(GVariant) reply = NULL;
+    TRY(client_call(client, "remotes", NULL, REMOTES_TYPE, &reply));
+    GVariantIter list;
+    g_variant_iter_init(&list, reply);
+    for (struct status status; next_status(&list, &status);) {
+        if (g_str_equal(status.role, "writer"))
+            note("not reached until the next push: %s, and its replicas", status.name);
+        else
+            note("not reached: %s, which another store writes to", status.name);
+    }
+    return 0;
+}
