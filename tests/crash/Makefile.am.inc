@@ -6,6 +6,7 @@ tests_crash_faults_so_LDFLAGS = -pthread -shared
 
 TESTS += tests/crash.test
 TESTS += tests/crash_programs.test
+TESTS += tests/io_errors.test
 EXTRA_DIST += $(wildcard $(top_srcdir)/tests/crash/*.py)
 
 # `make soak` runs each crash test at length; `make soak-power ROUNDS=50 SEED=7` runs one.
