@@ -160,6 +160,13 @@ static void reopen(struct db *db)
     room_tend(db->room);
 }
 
+/* The pause after a failed attempt ends early if what stood in its way has gone. */
+static bool is_worth_trying(struct db *db, bool has_room)
+{
+    return has_room > db->had_room || (db->was_in_use && db->users == 0) ||
+           clock_steady() >= db->next_attempt;
+}
+
 static int resume(struct db *db)
 {
     if (db->stopped != -ENOSPC)
@@ -167,13 +174,14 @@ static int resume(struct db *db)
     expect_delay();
     LOCKED(&db->reopening);
     bool has_room = room_admit(db->room, 0) == 0;
-    if (db->stopped == -ENOSPC && (has_room > db->had_room || clock_steady() >= db->next_attempt)) {
+    if (db->stopped == -ENOSPC && is_worth_trying(db, has_room)) {
         db->had_room = has_room;
         room_give_up_reserve(db->room);
         if (room_level(db->room) <= (db->log_is_suspect ? ROOM_SCANT : ROOM_NONE))
             return db_refusal(db);
         db->shut = true;
-        if (drain(db))
+        db->was_in_use = !drain(db);
+        if (!db->was_in_use)
             reopen(db);
         db->shut = false;
         db->next_attempt = db->stopped ? clock_steady() + REOPEN_PAUSE : 0;

@@ -46,7 +46,7 @@ struct db {
     pthread_mutex_t shedding;   /* held while the log is flushed to save room */
     pthread_mutex_t reopening;  /* guards the rest */
     int64_t next_attempt;       /* to reopen, on the steady clock */
-    bool had_room;              /* at the last attempt */
+    bool had_room, was_in_use;  /* at the last attempt */
 };
 
 const char *db_family_name(enum db_family family);
