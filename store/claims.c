@@ -8,6 +8,10 @@
 /* How long a path may be absent while its file is being replaced. */
 static const int64_t REPLACEMENT_MAX = 5 * SECOND;
 
+enum {
+    FOLLOWED_MAX = 1 << 17
+};
+
 struct claim {
     uint32_t request;
     int64_t until; /* it is on the versions that began before this */
@@ -40,6 +44,7 @@ struct claims {
     struct history *history;
     GQueue leads;
     const struct lead *lead;
+    GHashTable *followed; /* for this lead: the `struct window` last followed, by path */
 };
 
 static void life_clear(void *life)
@@ -180,12 +185,22 @@ static int take_renamed(void *context, const struct place *place)
     return VISIT_STOP;
 }
 
+/* All the versions of one place in one stay have the same origin. */
+static void note_followed(struct claims *claims, const char *path, struct window window)
+{
+    if (g_hash_table_size(claims->followed) >= FOLLOWED_MAX)
+        g_hash_table_remove_all(claims->followed);
+    g_hash_table_insert(claims->followed, g_strdup(path), g_memdup2(&window, sizeof window));
+}
+
 static int follow_version(void *context, struct candidate *candidate)
 {
     struct claims *claims = context;
     struct history *history = claims->history;
     const struct version *version = &candidate->version;
-    if (!interval_type(candidate->interval))
+    const struct window *followed = g_hash_table_lookup(claims->followed, version->path);
+    if (!interval_type(candidate->interval) ||
+        (followed && window_holds(*followed, version->begin)))
         return 0;
     struct entry entry;
     struct place place;
@@ -193,6 +208,9 @@ static int follow_version(void *context, struct candidate *candidate)
                                 path_name(version->path), candidate->interval->end, &entry),
                    "an indexed version"));
     TRY(history_place_of_entry(history, &entry, &place));
+
+    note_followed(claims, version->path,
+                  stay_window(candidate->stay, (struct window){place.begin, place.end - 1}));
 
     /* What lies beneath the lead's path has moved with it, and is claimed with it. */
     if (place.begin < candidate->stay->from && g_str_equal(version->path, claims->lead->path))
@@ -214,7 +232,10 @@ static int follow_request(struct claims *claims, uint32_t request, const char *p
         add_lead(claims, request, path, WINDOW_ALL);
     while (claims->leads.length > 0) {
         g_autofree struct lead *lead = g_queue_pop_head(&claims->leads);
+        g_autoptr(GHashTable) followed =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
         claims->lead = lead;
+        claims->followed = followed;
         TRY(search_run(&(struct search){claims->history, lead->path, DEPTH_ALL, lead->window,
                                         .visit = follow_version, claims}));
     }

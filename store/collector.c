@@ -71,7 +71,7 @@ void collector_free(struct collector *collector)
 
 int collector_mark(struct collector *collector, const struct content *content)
 {
-    int error = marks_add(collector->marks, content, NULL);
+    int error = marks_add(collector->marks, ref_of(content));
     if (error)
         collector->error = error;
     return error;
@@ -95,7 +95,7 @@ static GArray *take_kept(struct collector *collector)
 /* A draft may be open on content that an earlier collection deleted. */
 static int mark_kept(struct collector *collector, struct ref ref)
 {
-    int error = marks_add_ref(collector->marks, ref, NULL);
+    int error = marks_add(collector->marks, ref);
     struct object_key key = object_key(ref.id);
     AUTO(db_value) value = NULL;
     if (error &&

@@ -136,19 +136,21 @@ int history_place(struct history *history, uint64_t dir, int64_t time, struct pl
 static int take_place_of_name(void *context, const struct place *place)
 {
     const struct place *sought = context;
+    if (place->end == TIME_NEVER)
+        return VISIT_STOP; /* there may be very many, and a lookup finds the one */
     bool matches = place->dir == sought->dir && g_str_equal(place->name, sought->name);
     return matches ? take_place(context, place) : 0;
 }
 
 int history_place_of_entry(struct history *history, const struct entry *entry, struct place *out)
 {
-    out->dir = entry->dir;
+    *out = (struct place){.dir = entry->dir};
     g_strlcpy(out->name, entry->name, sizeof out->name);
     int found = lookup_places(history_cursor(history, bytes_of("", 0)), entry->inode, entry->begin,
                               take_place_of_name, out);
-    if (found < 0)
-        return found;
-    return must_exist(found && out->begin <= entry->begin ? 0 : -ENOENT, "a file's place");
+    if (found >= 0)
+        found = out->inode ? 0 : lookup_open_place(history->store, history->snapshot, entry, out);
+    return must_exist(found == 0 && out->begin > entry->begin ? -ENOENT : found, "a file's place");
 }
 
 /* The entry of a name at `time`. A directory comes with the mtime that it had then. */

@@ -137,3 +137,7 @@ EXTRA_DIST += tests/faulty_s3.py tests/remotes.sh tests/seaweed.sh
 .PHONY: soak-remote
 soak-remote: all
 	$(AM_TESTS_ENVIRONMENT) TEST_TIMEOUT=1800 REMOTE_SOAK=1 $(top_srcdir)/tests/seaweed.test
+check_PROGRAMS += tests/rewrites_test
+TESTS += tests/rewrites_test
+tests_rewrites_test_SOURCES = tests/rewrites_test.c
+tests_rewrites_test_LDADD = $(STORE_LIBS)

@@ -3,7 +3,7 @@
 #include "store/collector.h"
 #include "store/content_check.h"
 #include "store/deltas.h"
-#include "store/marks.h"
+#include "store/shares.h"
 
 #include <stdatomic.h>
 
@@ -42,13 +42,15 @@ static void test_held_alone(void)
 {
     g_autofree uint8_t *data = random_bytes(4 * MIB);
     struct content stays = save_bytes(data, 3 * MIB), goes = save_bytes(data + MIB, 3 * MIB);
-    AUTO(marks) marks = marks_new(objects);
+    AUTO(shares) shares = shares_new(objects);
+    g_autoptr(GArray) requests = g_array_new(false, true, sizeof(uint32_t));
     uint64_t alone = 0;
-    OK(marks_add(marks, &stays, NULL));
-    g_assert_false(marks_have(marks, &goes));
-    OK(marks_add(marks, &goes, &alone));
-    OK(marks_add(marks, &goes, &alone));
-    g_assert_true(marks_have(marks, &goes));
+    bool wanted;
+    OK(shares_add(shares, &goes, g_array_set_size(requests, 1), &wanted));
+    OK(shares_add(shares, &goes, requests, &wanted));
+    OK(shares_add(shares, &stays, g_array_set_size(requests, 0), &wanted));
+    g_assert_true(wanted);
+    OK(shares_weigh(shares, &alone));
     g_assert_true(alone > MIB && alone < MIB + 200 * KIB);
 
     size_t before = stored_size();

@@ -7,6 +7,7 @@ earlier names, the mount says which went, and every later check holds it to that
 import time
 from fnmatch import fnmatchcase
 from itertools import pairwise
+from subprocess import run
 
 from checks import parse, spell, spell_window
 from history import NEVER, Window, ancestors, is_within
@@ -89,4 +90,7 @@ def remove(world, random):
     for version in history.versions:
         kept_wrongly = id(version) in must and version.state.type != "d"
         assert not kept_wrongly, f"{removal.__name__} left {version.path}, {spell(version.begin)}"
+
+    check = run(["pastfs", "check", "--data", world.mount_point], capture_output=True, text=True)
+    assert check.returncode == 0 and "nothing holds" not in check.stderr, check
     return len(gone)
