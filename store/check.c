@@ -149,6 +149,8 @@ int audit_store(struct store *store, const struct check_request *request, enum f
     AUTO_AUDIT audit = {store, request, out, .fate = fate};
     audit.content = content_check_new(store->objects, request->data);
     content_check_watch(audit.content, request->progress);
+    if (fate == FATE_REMAINS)
+        content_check_heal(audit.content);
     {
         LOCKED(&store->lock);
         audit.history = history_new(store, db_snapshot_new(store->db));

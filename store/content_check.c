@@ -9,7 +9,7 @@ enum {
 
 struct content_check {
     struct objects *objects;
-    bool rehash;
+    bool rehash, healing;
     struct id_set *seen;
     uint64_t count;
     GHashTable *faults; /* messages, by id */
@@ -93,6 +93,15 @@ static int check_object(struct content_check *check, uint64_t id, const struct r
     return digest_check(id, &record.digest, object_bytes(object));
 }
 
+/* Returns 0 if the object, which failed with `error`, has been replaced by a remote's copy. */
+static int heal(struct content_check *check, uint64_t id, int error)
+{
+    g_autoptr(GBytes) fetched = NULL;
+    TRY(check->healing ? objects_fetch(check->objects, id, error, &fetched) : error);
+    object_cache_clear(check->objects->cache);
+    return objects_replace(check->objects, (struct parcel){id, bytes_of_block(fetched)});
+}
+
 static int check_once(struct content_check *check, uint64_t id, const struct ref *expected,
                       unsigned depth)
 {
@@ -106,11 +115,21 @@ static int check_once(struct content_check *check, uint64_t id, const struct ref
     if (++check->count % REPORT_EVERY == 0)
         check->abandoned = progress_report(check->progress, "checking content", check->count, 0);
     int error = check_object(check, id, expected, depth);
+    if (error && (error = heal(check, id, error)) == 0)
+        error = check_object(check, id, expected, depth);
     if (!error)
         return 0;
     char *fault = g_strdup(failure(error));
     g_hash_table_insert(check->faults, g_memdup2(&id, sizeof id), fault);
     return fail(-EIO, "%s", fault);
+}
+
+static int check_root(struct content_check *check, struct ref root)
+{
+    AUTO(db_value) value = NULL;
+    AUTO(object) list = NULL;
+    struct record record;
+    return check_record(check->objects, root.id, &root, &value, &record, &list);
 }
 
 /* A list's digest vouches for the sizes in it, but each holder of a root has its own to check. */
@@ -119,17 +138,23 @@ int content_check(struct content_check *check, const struct content *content)
     struct ref root = ref_of(content);
     if (root.id == 0)
         return root.filled ? fail(-EIO, "content that is not all holes has no object") : 0;
+    if (check->objects->sparse)
+        return 0;
 
-    AUTO(db_value) value = NULL;
-    AUTO(object) list = NULL;
-    struct record record;
-    int error = check_record(check->objects, root.id, &root, &value, &record, &list);
+    int error = check_root(check, root);
+    if (error && (error = heal(check, root.id, error)) == 0)
+        error = check_root(check, root);
     if (error && root.id < OBJECT_ID_MAX) {
         check->highest = MAX(check->highest, root.id);
         return error;
     }
     error = error ? error : check_once(check, root.id, &root, 0);
     return check->abandoned ? check->abandoned : error;
+}
+
+void content_check_heal(struct content_check *check)
+{
+    check->healing = true;
 }
 
 void content_check_watch(struct content_check *check, const struct progress *progress)
@@ -139,7 +164,7 @@ void content_check_watch(struct content_check *check, const struct progress *pro
 
 bool content_check_has_seen(const struct content_check *check, uint64_t id)
 {
-    return id_set_has(check->seen, id);
+    return check->objects->sparse || id_set_has(check->seen, id);
 }
 
 uint64_t content_check_floor(const struct content_check *check)

@@ -17,13 +17,17 @@ DEFINE_AUTO(content_check, content_check_free)
 
 /*
  * Whether all of the content's lists, chunks and bases exist and add up: 0, or -EIO with a message
- * that names an object. What contents share is verified once, and fails each of them.
+ * that names an object. What contents share is verified once, and fails each of them. A replica
+ * has only a cache of objects, and all its contents pass.
  */
 int content_check(struct content_check *check, const struct content *content);
 
 /* How many objects have been verified, and how many of those are damaged or rest on damage. */
 uint64_t content_check_objects(const struct content_check *check);
 uint64_t content_check_damaged(const struct content_check *check);
+
+/* From now on, replaces each damaged object by a remote's copy, if there is one. */
+void content_check_heal(struct content_check *check);
 
 /* Reports to `progress` from now on. If that abandons the work, content_check() fails as it did. */
 void content_check_watch(struct content_check *check, const struct progress *progress);

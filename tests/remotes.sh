@@ -31,6 +31,7 @@ same_history() {
     diff -a <(cd "$1" && all_rows) <(cd "$2" && all_rows)
     same_tree "$1" "$2"
     diff -a <(describe_versions "$1") <(describe_versions "$2")
+    pastfs check "$2"
 }
 
 # The directories of a view take their mtime from the mount.

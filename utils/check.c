@@ -2,6 +2,7 @@
 #include "lib/wire.h"
 #include "utils/client.h"
 #include "utils/command.h"
+#include "utils/remotes.h"
 #include "utils/terminal.h"
 
 #include <inttypes.h>
@@ -84,15 +85,18 @@ static int conclude(const struct tally *tally, bool data, bool repair)
     if (tally->mendable > 0)
         note("to mend the store, unmount it and run: pastfs check --repair --store STORE");
     if (left > tally->mendable)
-        note("damaged content cannot be derived; restore it from a copy, or purge its versions");
+        note("damaged content cannot be derived; --repair fetches it if a remote has it, or else "
+             "purge its versions");
     return left + tally->lost > 0;
 }
 
 static int run(char **argv)
 {
-    gboolean data = false, repair = false;
+    gboolean data = false, remote = false, repair = false;
     const GOptionEntry options[] = {
         {"data", 0, 0, G_OPTION_ARG_NONE, &data, "Also hold every chunk to its hash"},
+        {"remote", 0, 0, G_OPTION_ARG_NONE, &remote,
+         "Also verify the remotes, and send again what is damaged there"},
         {0},
     };
     g_autofree char *store = NULL;
@@ -105,10 +109,14 @@ static int run(char **argv)
     struct tally tally = {0};
     TRY(place_find(store, operands, &place));
     TRY(client_open(place, &client));
+    if (repair)
+        remotes_offer(client, place->store); /* a store in need of repair may not know them */
     TRY(ask(client, data, repair, &tally));
     int status = conclude(&tally, data, repair);
+    int of_remotes = remote ? remotes_verify(client, place->store) : 0;
+    TRY(MIN(of_remotes, 0));
     TRY(client_close(g_steal_pointer(&client)));
-    return status;
+    return MAX(status, of_remotes);
 }
 
 const struct command check_command = {

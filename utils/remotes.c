@@ -5,6 +5,8 @@
 #include "utils/json.h"
 #include "utils/terminal.h"
 
+#include <unistd.h>
+
 #define OPTION "remote="
 
 enum {
@@ -155,4 +157,62 @@ int remotes_name_unreached(struct client *client)
             note("not reached: %s, which another store writes to", status.name);
     }
     return 0;
+}
+
+/* The store's owner decides what it remembers, so nobody else's keys go where it points. */
+static int find_again(const struct status *status, const char *store, struct address **out)
+{
+    struct stat owned;
+    if (stat(store, &owned) == 0 && owned.st_uid == geteuid())
+        return address_resolve(status->name, status->endpoint, status->region, out);
+    if (status->continuous)
+        return address_resolve(status->name, NULL, NULL, out);
+    return fail(-EPERM, "only the store's owner can reach %s by way of it", status->name);
+}
+
+int remotes_offer(struct client *client, const char *store)
+{
+    g_autoptr(GVariant) reply = NULL;
+    TRY(client_call(client, "remotes", NULL, REMOTES_TYPE, &reply));
+    GVariantIter list;
+    g_variant_iter_init(&list, reply);
+    for (struct status status; next_status(&list, &status);) {
+        AUTO(address) address = NULL;
+        if (address_is_s3(status.name) && find_again(&status, store, &address) == 0)
+            TRY(client_call(client, "remote-offer", address_pack(address), NULL, NULL));
+    }
+    return 0;
+}
+
+static int verify(struct client *client, const struct status *status, const char *store)
+{
+    AUTO(address) address = NULL;
+    g_autoptr(GVariant) reply = NULL;
+    uint64_t pieces, damaged;
+    TRY(find_again(status, store, &address));
+    TRY(client_call(client, "remote-verify", address_pack(address), "(tt)", &reply));
+    g_variant_get(reply, "(tt)", &pieces, &damaged);
+    if (damaged > 0)
+        note("%s: sent again what was damaged", status->name);
+    else if (isatty(STDERR_FILENO))
+        note("%s: verified %" G_GUINT64_FORMAT " objects: no faults", status->name, pieces);
+    return 0;
+}
+
+int remotes_verify(struct client *client, const char *store)
+{
+    g_autoptr(GVariant) reply = NULL;
+    TRY(client_call(client, "remotes", NULL, REMOTES_TYPE, &reply));
+    GVariantIter list;
+    if (g_variant_iter_init(&list, reply) == 0)
+        return fail(-ENOENT, "this store has no remote; `pastfs push` makes one");
+    int exit_status = 0;
+    for (struct status status; next_status(&list, &status);) {
+        int result = verify(client, &status, store);
+        if (result != 0) {
+            note("%s", failure(result));
+            exit_status = 1;
+        }
+    }
+    return exit_status;
 }

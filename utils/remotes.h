@@ -19,6 +19,12 @@ int remote_spell_option(char **options, const char *store, const char *mount);
 /* The store in which a replica of a remote on that directory keeps what it has fetched. */
 int remote_cache(const char *name, const char *mount, char **store);
 
+/* Gives the daemon this process's keys to each remote that it has them for. */
+int remotes_offer(struct client *client, const char *store);
+
+/* Verifies each remote of a store, and has its damage sent again. Returns an exit status. */
+int remotes_verify(struct client *client, const char *store);
+
 /* After a purge: names the remotes that have yet to hear of it, or never will. */
 int remotes_name_unreached(struct client *client);
 

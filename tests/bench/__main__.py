@@ -11,7 +11,7 @@ import platform
 import re
 import tempfile
 
-from . import commands, keepers, live, queries, restoring
+from . import commands, keepers, live, queries, remotes, restoring
 from .measure import Setting, run
 
 PARTS = {part.__name__: part for part in (
@@ -20,6 +20,7 @@ PARTS = {part.__name__: part for part in (
     queries.beside_sqlite, queries.growth, queries.extremes, queries.in_process,
     commands.on_long_history, commands.watchers, commands.beside_git,
     restoring.reverts, restoring.burst, restoring.beside_git_restore,
+    remotes.pushes,
 )}
 
 
