@@ -98,7 +98,7 @@ static int find_in_instant(struct mount *mount, struct history *history,
 
 static int take_state(void *context, const struct version *version)
 {
-    *(struct state *)context = version->state;
+    *(struct version *)context = (struct version){version->begin, .state = version->state};
     return VISIT_STOP;
 }
 
@@ -112,14 +112,15 @@ static int find_subdirectory(struct history *history, const struct past_node *di
                              const char *name, struct past_node **out)
 {
     g_autofree char *path = path_join(directory->path, name);
-    struct state state;
+    struct version version;
     struct query first = {.depth = DEPTH_ITSELF, .types = type_bit(S_IFDIR), .details = true};
     struct query changes = {.conditions = QUERY_BEGAN, .types = ALL_TYPES};
-    TRY(found(ask(history, directory, path, first, take_state, &state)));
-    if (directory->view == VIEW_CHANGED)
+    TRY(found(ask(history, directory, path, first, take_state, &version)));
+    if (directory->view == VIEW_CHANGED && version.begin < directory->window.first)
         TRY(found(ask(history, directory, path, changes, stop_at_change, path)));
 
     /* It stands for every state that the directory had, so none of them may bar the way. */
+    struct state state = version.state;
     *out = past_node_new(directory, PAST_DIRECTORY, name, path, "");
     (*out)->state =
         (struct state){state.mode | S_IRWXU, state.uid, state.gid, .mtime = state.mtime};
