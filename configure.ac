@@ -37,10 +37,11 @@ AC_ARG_ENABLE([sanitize],
     [AS_HELP_STRING([--enable-sanitize=LIST], [build with address,undefined (the default) or thread])],
     [], [enable_sanitize=no])
 AS_IF([test "$enable_sanitize" = yes], [enable_sanitize=address,undefined])
-# Linked dynamically, GCC's UBSan ignores log_path beside ASan, and ASan refuses LD_PRELOAD.
+# Linked dynamically, GCC's UBSan ignores log_path beside ASan, ASan refuses LD_PRELOAD, and TSan
+# misses the calls that a preloaded library takes.
 AS_IF([test "$enable_sanitize" != no],
     [SANITIZE="-fsanitize=$enable_sanitize -fno-sanitize-recover=all -fno-omit-frame-pointer \
--static-libasan -static-libubsan"])
+-static-libasan -static-libubsan -static-libtsan"])
 AC_SUBST([SANITIZE])
 
 AC_CONFIG_FILES([Makefile])
