@@ -27,10 +27,11 @@ static GVariant *list_pack(char **list)
 GVariant *query_pack(const struct query *query)
 {
     GVariant *program = query->program ? g_variant_new_bytestring(query->program) : NULL;
-    return g_variant_new("(xx@aayuux@aay@aaym@aymuuub)", query->window.first, query->window.last,
+    return g_variant_new("(xx@aayuux@aay@aaym@aymuuubu)", query->window.first, query->window.last,
                          list_pack(query->paths), query->conditions, query->types, query->min_life,
                          list_pack(query->names), list_pack(query->excludes), program,
-                         query->by_user, query->user, query->pid, query->plan, query->details);
+                         query->by_user, query->user, query->pid, query->plan, query->details,
+                         query->depth);
 }
 
 int path_check(const char *path)
@@ -46,20 +47,22 @@ int query_unpack(GVariant *value, struct query *out)
 {
     g_autoptr(GVariant) program = NULL;
     gboolean by_user, details;
-    uint32_t plan;
+    uint32_t plan, depth;
 
     *out = (struct query){0};
-    g_variant_get(value, "(xx^aayuux^aay^aaym@aymuuub)", &out->window.first, &out->window.last,
+    g_variant_get(value, "(xx^aayuux^aay^aaym@aymuuubu)", &out->window.first, &out->window.last,
                   &out->paths, &out->conditions, &out->types, &out->min_life, &out->names,
-                  &out->excludes, &program, &by_user, &out->user, &out->pid, &plan, &details);
+                  &out->excludes, &program, &by_user, &out->user, &out->pid, &plan, &details,
+                  &depth);
     out->program = program ? g_variant_dup_bytestring(program, NULL) : NULL;
     out->by_user = by_user;
     out->details = details;
 
     if (out->window.first > out->window.last || out->window.last == TIME_NEVER ||
-        out->min_life < 0 || plan >= PLANS)
+        out->min_life < 0 || plan >= PLANS || depth > DEPTH_CHILDREN)
         return fail(-EINVAL, "the query is malformed");
     out->plan = plan;
+    out->depth = depth;
     for (char **path = out->paths; *path; path++)
         TRY(path_check(*path));
     return 0;

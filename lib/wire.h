@@ -3,7 +3,7 @@
 
 #include "lib/version.h"
 
-#define QUERY_TYPE "(xxaayuuxaayaaymaymuuub)"
+#define QUERY_TYPE "(xxaayuuxaayaaymaymuuubu)"
 
 /* The daemon's pid, the fields of a store_summary, and the bytes used and free on the disk. */
 #define STATUS_TYPE "(ixxtttttt)"
