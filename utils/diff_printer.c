@@ -25,7 +25,7 @@ struct diff_printer *diff_printer_new(enum diff_form form, bool nul)
 {
     const char *no_colour = getenv("NO_COLOR");
     bool on_terminal = !nul && isatty(STDOUT_FILENO);
-    bool coloured = on_terminal && !(no_colour && *no_colour) && g_strcmp0(getenv("TERM"), "dumb");
+    bool coloured = on_terminal && takes_escapes(STDOUT_FILENO) && !(no_colour && *no_colour);
     struct diff_printer printer = {form, nul, on_terminal, coloured, .out = g_string_new(NULL)};
     return g_memdup2(&printer, sizeof printer);
 }

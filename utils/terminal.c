@@ -20,6 +20,11 @@ static bool is_harmless(gunichar character)
            !(character >= 0x2066 && character <= 0x2069);
 }
 
+bool takes_escapes(int fd)
+{
+    return isatty(fd) && g_strcmp0(getenv("TERM"), "dumb") != 0;
+}
+
 void append_field(GString *out, const char *text)
 {
     for (;; text++) {
@@ -79,7 +84,7 @@ static int draw_progress(void *context G_GNUC_UNUSED, const char *stage, uint64_
     if (now - progress_line.drawn_at < DRAW_INTERVAL)
         return 0;
     progress_line.drawn_at = now;
-    if (!isatty(STDERR_FILENO))
+    if (!takes_escapes(STDERR_FILENO))
         return 0;
 
     g_autoptr(GString) line = g_string_new(WIPE_LINE);

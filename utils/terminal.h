@@ -3,6 +3,9 @@
 
 #include "lib/base.h"
 
+/* Whether it is a terminal that can colour and redraw a line. */
+bool takes_escapes(int fd);
+
 /* Appends `text` with whatever a terminal would act on, or could not show, as an escape. */
 void append_harmless(GString *out, const char *text);
 
