@@ -249,10 +249,13 @@ static int run(struct daemon *daemon)
         remove_what_was_made(daemon);
         return error;
     }
+    bool logged = daemon->client && daemon->directory;
     if (daemon->client) {
         leave_terminal();
         control_admit(daemon->control, g_steal_pointer(&daemon->client));
     }
+    if (logged)
+        log_line(LOG_INFO, "mounted %s on %s", daemon->path, daemon->directory);
     control_serve(daemon->control, daemon->signals);
 
     /* A clone that got nothing leaves nothing. */
@@ -261,6 +264,8 @@ static int run(struct daemon *daemon)
     error = stop(daemon, 0);
     if (in_vain)
         remove_what_was_made(daemon);
+    if (logged && !error)
+        log_line(LOG_INFO, "unmounted %s and closed %s", daemon->directory, daemon->path);
     return error;
 }
 
