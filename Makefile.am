@@ -18,7 +18,19 @@ check_PROGRAMS =
 EXTRA_PROGRAMS =
 noinst_LIBRARIES =
 dist_man_MANS =
-EXTRA_DIST = run
+
+# What the tarball holds beside the sources of programs.
+found = $(patsubst $(top_srcdir)/%,%,$(wildcard $(addprefix $(top_srcdir)/,$(1))))
+EXTRA_DIST = run LICENSE CHANGELOG.md README.md .ci/run .clang-format .clang-tidy .shellcheckrc
+EXTRA_DIST += debian docs $(call found,system/completion.* system/*.in)
+EXTRA_DIST += $(call found,$(foreach kind,c h dict py sh test,tests/*.$(kind) tests/*/*.$(kind)))
+
+# A tarball that lacks a file of the repository is refused.
+dist-hook:
+	@git -C $(top_srcdir) ls-files 2>/dev/null | grep -v '^\.git' | while read -r file; do \
+		test -e "$(distdir)/$$file" || { echo "add $$file to EXTRA_DIST" >&2; exit 1; }; done
+
+doc_DATA = README.md $(call found,docs/*.md)
 
 include lib/Makefile.am.inc
 include index/Makefile.am.inc
@@ -27,6 +39,7 @@ include remote/Makefile.am.inc
 include fs/Makefile.am.inc
 include utils/Makefile.am.inc
 include man/Makefile.am.inc
+include system/Makefile.am.inc
 include tests/Makefile.am.inc
 include tests/fuzz/Makefile.am.inc
 include tests/lint.am.inc

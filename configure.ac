@@ -29,7 +29,9 @@ AC_DEFINE([FUSE_USE_VERSION], [35], [The libfuse API that the daemon is written 
 WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 -Wold-style-definition -Wpointer-arith -Wundef -Wvla -Wwrite-strings -Wimplicit-fallthrough \
 -Wno-missing-field-initializers"
-AC_ARG_ENABLE([werror], [AS_HELP_STRING([--disable-werror], [let compiler warnings pass])])
+AC_ARG_ENABLE([werror],
+    [AS_HELP_STRING([--disable-werror], [let compiler warnings pass, as outside a git checkout])],
+    [], [test -e "$srcdir/.git" || enable_werror=no])
 AS_IF([test "$enable_werror" != no], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 

@@ -20,3 +20,4 @@ dist_man_MANS += man/pastfs-compact.8
 dist_man_MANS += man/pastfs-check.8
 dist_man_MANS += man/pastfs-push.1
 dist_man_MANS += man/pastfs-clone.1
+dist_man_MANS += man/pastfs-store.5

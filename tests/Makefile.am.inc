@@ -61,7 +61,6 @@ TESTS += tests/draft_model_test
 tests_draft_model_test_SOURCES = tests/draft_model_test.c tests/content_fixture.c tests/content_fixture.h
 tests_draft_model_test_LDADD = $(STORE_LIBS)
 TESTS += tests/model.test
-EXTRA_DIST += tests/model
 
 # `make soak-model SEEDS='7 8'` checks every instant of long histories, for minutes each.
 SEEDS = 1 2 3 4 5
@@ -141,3 +140,5 @@ check_PROGRAMS += tests/rewrites_test
 TESTS += tests/rewrites_test
 tests_rewrites_test_SOURCES = tests/rewrites_test.c
 tests_rewrites_test_LDADD = $(STORE_LIBS)
+TESTS += tests/system.test
+TESTS += tests/completion.test

@@ -1,5 +1,5 @@
 # `make lint` checks all the code; `make lint FILES='lib/db.c run'` checks just those.
-FILES = $(shell git -C $(top_srcdir) ls-files --cached --others --exclude-standard)
+FILES = $(shell git -C $(top_srcdir) ls-files --cached --others --exclude-standard 2>/dev/null)
 EXTRA_DIST += tests/layers
 
 lint_c = $(filter %.c %.h,$(FILES))

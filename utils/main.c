@@ -1,6 +1,7 @@
 /* The pastfs command: picks a subcommand, and turns its result into a message and an exit status.
  */
 #include "utils/command.h"
+#include "utils/complete.h"
 #include "utils/terminal.h"
 
 #include <signal.h>
@@ -84,6 +85,8 @@ static int run(int argc, char **argv)
         puts(PACKAGE_STRING);
         return 0;
     }
+    if (argc == 3 && g_str_equal(argv[1], "--complete"))
+        return complete(commands, argv[2]);
     /* For a line in fstab, mount.fuse3 runs `pastfs STORE DIR -o OPTS`. */
     if (argc == 5 && g_str_equal(argv[3], "-o"))
         return mount_command.run(argv);

@@ -10,6 +10,8 @@ EXTRA_DIST += tests/fuzz/times.dict
 FUZZ_SOURCES = $(libbase_a_SOURCES) $(libindex_a_SOURCES) $(libstore_a_SOURCES) $(libfs_a_SOURCES)
 FUZZ_SOURCES += $(libremote_a_SOURCES)
 FUZZ_LIBS = $(filter-out %.a,$(STORE_LIBS)) $(FUSE_LIBS) $(CURL_LIBS)
+fuzzed_files = $(libbase_a_SOURCES) $(libindex_a_SOURCES) $(libstore_a_SOURCES) $(libfs_a_SOURCES)
+FUZZ_LIBS = $(filter-out %.a,$(STORE_LIBS)) $(FUSE_LIBS)
 
 FUZZ_SECONDS ?= 60
 FUZZ_CC = clang
@@ -17,7 +19,7 @@ FUZZ_CFLAGS = -std=gnu11 -pthread -g -O1 -fsanitize=fuzzer,address,undefined \
 	-fno-sanitize-recover=all -fno-omit-frame-pointer
 
 EXTRA_DIST += $(FUZZ_TARGETS:%=tests/fuzz/%.c) tests/fuzz/target.h
-fuzz_objects = $(patsubst %.c,fuzzing/%.o,$(filter %.c,$(FUZZ_SOURCES)))
+fuzz_objects = $(patsubst %.c,fuzzing/%.o,$(filter %.c,$(fuzzed_files)))
 
 .PHONY: fuzz $(FUZZ_TARGETS:%=fuzz-%) clean-fuzz
 fuzz: $(FUZZ_TARGETS:%=fuzz-%)
