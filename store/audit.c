@@ -70,6 +70,7 @@ int audit_commit(struct audit *audit)
     g_clear_pointer(&audit->dir_stretches, g_array_unref);
     g_clear_pointer(&audit->history->cursor, db_cursor_free);
     g_hash_table_remove_all(audit->history->stays);
+    g_clear_pointer(&audit->history->recent, stay_release);
     return db_write(audit->batch);
 }
 

@@ -42,6 +42,7 @@ void history_close(struct history *history)
 {
     g_clear_pointer(&history->index, index_reader_free);
     g_clear_pointer(&history->cursor, db_cursor_free);
+    g_clear_pointer(&history->recent, stay_release);
     g_hash_table_unref(history->stays);
     g_clear_pointer(&history->snapshot, db_snapshot_free);
     g_free(history);
@@ -172,13 +173,27 @@ static int entry_at(struct history *history, uint64_t dir, const char *name, int
     return db_cursor_error(cursor);
 }
 
+static bool stay_has(const struct stay *stay, const char *path, int64_t time)
+{
+    size_t size = strlen(path);
+    return stay->from <= time && time < stay->to && stay->prefix_size == size + (size > 0) &&
+           memcmp(stay->prefix, path, size) == 0;
+}
+
+/* Paths tend to be asked for in order, so the last directory is kept. */
 static int stay_of_path(struct history *history, const char *path, int64_t time, struct stay **out)
 {
+    if (history->recent && stay_has(history->recent, path, time)) {
+        *out = g_rc_box_acquire(history->recent);
+        return 0;
+    }
     g_autoptr(GPtrArray) stays = NULL;
     TRY(stays_of_path(history, path, (struct window){time, time}, &stays));
     if (!stays->len)
         return -ENOENT;
     *out = g_ptr_array_steal_index(stays, 0);
+    g_clear_pointer(&history->recent, stay_release);
+    history->recent = g_rc_box_acquire(*out);
     return 0;
 }
 

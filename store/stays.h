@@ -18,6 +18,7 @@ struct history {
     struct db_cursor *cursor;   /* on DB_HISTORY; for lookups that call no visitor from outside */
     GHashTable *stays;          /* the stay last found for each directory, by its inode */
     size_t stays_size;
+    struct stay *recent; /* the one last found by its path, or NULL */
 };
 
 /* A history that settles nothing. It takes over the snapshot; with none, it sees the present. */
