@@ -77,8 +77,8 @@ static int mark_live(struct store *store, struct marks *marks)
         TRY(inode_decode(db_cursor_key(cursor), db_cursor_value(cursor), &inode));
 
         /* What fails, as content that was collected meanwhile does, is merely evicted early. */
-        marks_add(marks, &inode.state.content, NULL);
-        marks_add(marks, &inode.state.xattrs, NULL);
+        marks_add(marks, ref_of(&inode.state.content));
+        marks_add(marks, ref_of(&inode.state.xattrs));
     }
     return db_cursor_error(cursor);
 }

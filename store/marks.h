@@ -7,6 +7,7 @@ struct marks;
 
 struct marks *marks_new(struct objects *objects);
 void marks_free(struct marks *marks);
+DEFINE_AUTO(marks, marks_free)
 
 /* Marks what `ref` reaches. Only roots and lists are read, each once. */
 int marks_add(struct marks *marks, struct ref ref);

@@ -7,11 +7,9 @@ FUZZ_TARGETS += times
 EXTRA_DIST += tests/fuzz/times.dict
 
 # What targets may call. Each links only the files that it needs.
-FUZZ_SOURCES = $(libbase_a_SOURCES) $(libindex_a_SOURCES) $(libstore_a_SOURCES) $(libfs_a_SOURCES)
-FUZZ_SOURCES += $(libremote_a_SOURCES)
+fuzzed_files = $(libbase_a_SOURCES) $(libindex_a_SOURCES) $(libstore_a_SOURCES) \
+	$(libremote_a_SOURCES) $(libfs_a_SOURCES)
 FUZZ_LIBS = $(filter-out %.a,$(STORE_LIBS)) $(FUSE_LIBS) $(CURL_LIBS)
-fuzzed_files = $(libbase_a_SOURCES) $(libindex_a_SOURCES) $(libstore_a_SOURCES) $(libfs_a_SOURCES)
-FUZZ_LIBS = $(filter-out %.a,$(STORE_LIBS)) $(FUSE_LIBS)
 
 FUZZ_SECONDS ?= 60
 FUZZ_CC = clang
