@@ -12,7 +12,8 @@ static int check_glob(const char *glob)
     if (!glob[strspn(glob, "/ ")] || g_str_equal(glob, "."))
         return fail(-EINVAL, "the glob '%s' matches nothing; write '*' for every path", glob);
     if (*glob == '!')
-        return fail(-EINVAL, "to make an exception, give '%s' a rule of its own with --all", glob + 1);
+        return fail(-EINVAL, "to make an exception, give '%s' a rule of its own with --all",
+                    glob + 1);
     if (*glob == '#')
         return fail(-EINVAL, "a glob that starts with # is a comment; write '\\%s'", glob);
     if (strchr(glob, '\n') || strlen(glob) >= PATH_MAX)

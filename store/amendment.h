@@ -4,7 +4,8 @@
  *
  * 1. An amendment holds the store's `removing` from its start to its release, and reads a snapshot.
  * 2. It may delete a record and then add one with the same key, but not the other way round.
- * 3. Saves go on meanwhile, so it touches open entries only between amendment_hold() and the commit.
+ * 3. Saves go on meanwhile, so it touches open entries only between amendment_hold() and
+ *    the commit.
  */
 #pragma once
 

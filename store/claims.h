@@ -2,8 +2,9 @@
  * The judge of a purge. It condemns the versions at and under a path, and those that they had under
  * earlier names.
  *
- * An earlier name counts only for the life that led up to the rename: back to when the name was last
- * absent. That one program replaced the file by way of a brief absence, as editors do, is no break.
+ * An earlier name counts only for the life that led up to the rename: back to when the name was
+ * last absent. That one program replaced the file by way of a brief absence, as editors do, is no
+ * break.
  */
 #pragma once
 

@@ -2,7 +2,7 @@
  * What a mounted store does about its size by itself: it applies the rules, and stores deltas.
  *
  * 1. With nothing saved and nothing expiring, it sleeps.
- * 2. A pass of the rules reads every entry, so it rests for many times as long as the last one took.
+ * 2. A pass of the rules reads every entry, so it rests for many times as long as the last took.
  * 3. Deltas are stored only while nothing is being saved, at a low priority.
  * 4. Both give way to a command that wants the store's `tidying`.
  */

@@ -1,6 +1,6 @@
 /*
- * Choosing versions to remove. A judge is asked about versions, while it is entries that are stored:
- * one entry is several versions if a directory above it has moved.
+ * Choosing versions to remove. A judge is asked about versions, while it is entries that are
+ * stored: one entry is several versions if a directory above it has moved.
  */
 #pragma once
 

@@ -15,8 +15,8 @@ pthread_mutex_t *store_take_tidying(struct store *store);
 
 enum reclaim {
     RECLAIM_IF_WORTH_IT, /* leaves small change for a later time */
-    RECLAIM_NOW,         /* the room is free on return, but for what a running command still reads */
-    RECLAIM_FOR_GOOD,    /* the bytes are in no file or cache; whoever still reads them fails */
+    RECLAIM_NOW,      /* the room is free on return, but for what a running command still reads */
+    RECLAIM_FOR_GOOD, /* the bytes are in no file or cache; whoever still reads them fails */
 };
 
 struct reclaimed {

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 enum {
-    READS_MAX = 16384,    /* entries, for one amendment */
-    CHANGES_MAX = 1024,   /* of intervals, in one amendment */
+    READS_MAX = 16384,     /* entries, for one amendment */
+    CHANGES_MAX = 1024,    /* of intervals, in one amendment */
     OPEN_CHANGES_MAX = 64, /* of entries, while saves wait */
-    ROOM_FACTOR = 4,      /* flushing and compacting what was written takes room too */
+    ROOM_FACTOR = 4,       /* flushing and compacting what was written takes room too */
 };
 
 struct name {
@@ -82,10 +82,10 @@ static int sweep_on(struct removal *removal, enum db_family family, struct sweep
                     sweep_step *step, void *context)
 {
     TRY(resume(removal));
-    AUTO(db_cursor) cursor = db_cursor_new(removal->store->db, removal->amendment->history->snapshot,
-                                           family, sweep->prefix);
-    struct bytes from = sweep->next->len ? bytes_of(sweep->next->data, sweep->next->len)
-                                         : sweep->prefix;
+    AUTO(db_cursor) cursor = db_cursor_new(
+        removal->store->db, removal->amendment->history->snapshot, family, sweep->prefix);
+    struct bytes from =
+        sweep->next->len ? bytes_of(sweep->next->data, sweep->next->len) : sweep->prefix;
     for (bool on = db_seek(cursor, from); on; on = db_next(cursor), removal->reads++) {
         struct bytes key = db_cursor_key(cursor);
         struct entry entry;

@@ -21,11 +21,12 @@ const struct command compact_command = {
     .name = "compact",
     .synopsis = "[DIR]",
     .summary = "Store the history more tightly, removing no version",
-    .help = "Finishes the deltas that the daemon stores when it is idle, compresses the rest harder,\n"
-            "and returns the freed room to the disk. Saves go on meanwhile.\n"
-            "\n"
-            "Examples:\n"
-            "  pastfs compact notes\n"
-            "  pastfs compact --store notes.pastfs\n",
+    .help =
+        "Finishes the deltas that the daemon stores when it is idle, compresses the rest harder,\n"
+        "and returns the freed room to the disk. Saves go on meanwhile.\n"
+        "\n"
+        "Examples:\n"
+        "  pastfs compact notes\n"
+        "  pastfs compact --store notes.pastfs\n",
     .run = run,
 };

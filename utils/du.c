@@ -77,12 +77,13 @@ const struct command du_command = {
     .name = "du",
     .synopsis = "[PATH...]",
     .summary = "Show what takes the room",
-    .help = "Gives for each PATH its live size, the size of its old versions, and what purging those\n"
-            "would free on disk; into a pipe, in bytes and between tabs. With no PATH it lists all\n"
-            "that the working directory holds or ever held, the largest last.\n"
-            "\n"
-            "Examples:\n"
-            "  pastfs du\n"
-            "  pastfs du --each build\n",
+    .help =
+        "Gives for each PATH its live size, the size of its old versions, and what purging those\n"
+        "would free on disk; into a pipe, in bytes and between tabs. With no PATH it lists all\n"
+        "that the working directory holds or ever held, the largest last.\n"
+        "\n"
+        "Examples:\n"
+        "  pastfs du\n"
+        "  pastfs du --each build\n",
     .run = run,
 };

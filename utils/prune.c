@@ -88,11 +88,12 @@ const struct command prune_command = {
     .name = "prune",
     .synopsis = "[--before TIME]",
     .summary = "Remove old versions, and give their room back",
-    .help = "Applies the rules of pastfs keep to the whole store now, or removes what ended before\n"
-            "TIME. Current versions and tagged trees always stay. It works on a full disk.\n"
-            "\n"
-            "Examples:\n"
-            "  pastfs prune --dry-run\n"
-            "  pastfs prune --before '90 days ago'\n",
+    .help =
+        "Applies the rules of pastfs keep to the whole store now, or removes what ended before\n"
+        "TIME. Current versions and tagged trees always stay. It works on a full disk.\n"
+        "\n"
+        "Examples:\n"
+        "  pastfs prune --dry-run\n"
+        "  pastfs prune --before '90 days ago'\n",
     .run = run,
 };

@@ -34,7 +34,8 @@ def pastfs_saves(setting: Setting) -> Sample:
 def btrfs_saves(setting: Setting) -> Sample:
     count = setting.amount(100)
     home = setting.fresh("keeper")
-    run("truncate -s 2G disk; mkfs.btrfs -q disk >/dev/null; mkdir mnt; mount -o loop disk mnt", home)
+    run("truncate -s 2G disk; mkfs.btrfs -q disk >/dev/null; mkdir mnt; mount -o loop disk mnt",
+        home)
     try:
         run('btrfs -q subvolume create tree; tar xf "$1"; sync -f .', home / "mnt",
             inputs.source_tar(setting))
@@ -128,7 +129,8 @@ def space(setting: Setting) -> None:
           "git", "Smaller by", "Target", "borg", "restic", "Smaller by", "Target")
     for repository in setting.repositories:
         home = setting.fresh("space")
-        run('pastfs import --store store --git "$1"; pastfs compact --store store', home, repository)
+        run('pastfs import --store store --git "$1"; pastfs compact --store store', home,
+            repository)
         ours, git = disk_used(home / "store"), git_pack(home, repository)
         others = backup_each_commit(home, repository)
         row(repository.name, size(ours), size(git), *verdict(git / ours, 1 / 1.5),

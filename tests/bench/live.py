@@ -92,7 +92,8 @@ def reads(setting: Setting) -> None:
 
     contest_table("Reading the live tree", *PEERS)
     for cold in (False, True):
-        compare("`find`", "find tree -name .git -prune -o -name '*.h' -size +8 -print | wc -l", cold)
+        compare("`find`", "find tree -name .git -prune -o -name '*.h' -size +8 -print | wc -l",
+                cold)
         compare("`grep -r`", "grep -rc --include '*.h' e tree | sort | cksum", cold)
         compare("`git status`", "git -C tree status --porcelain", cold,
                 "rm -f tree/program/program; git -C tree status >/dev/null")

@@ -128,7 +128,8 @@ def extremes(setting: Setting) -> None:
     # Ten copies of one GiB share their chunks, but not the lists of them that an append rewrites.
     mount = Pastfs(setting.fresh("live"))
     with mount:
-        mount.time('cp "$1" one; for i in {1..10}; do cat one; done >ten', inputs.random_file(setting))
+        mount.time('cp "$1" one; for i in {1..10}; do cat one; done >ten',
+                   inputs.random_file(setting))
     with mount:
         written = 'sync .; awk \'$1 == "wchar:" { print $2 }\' "/proc/$1/io"'
         before = int(mount.time(written, mount.daemon.pid).answer)

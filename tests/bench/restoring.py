@@ -16,7 +16,8 @@ REVERTS = {
     "`restore` the top, 1,000 saves back": 'pastfs restore . --at "$2"',
     "`undo` 1,000 saves": 'pastfs undo "$2.." --by populate',
     "`restore` the top, half of history back": 'pastfs restore . --at "$1"',
-    "`export` a directory of 100 files": 'pastfs export src/d1 "$(mktemp -d ../out.XXXX)" --at "$1"',
+    "`export` a directory of 100 files":
+        'pastfs export src/d1 "$(mktemp -d ../out.XXXX)" --at "$1"',
     "`export` the top": 'pastfs export "$(mktemp -d ../out.XXXX)" --at "$1"',
 }
 

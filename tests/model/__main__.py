@@ -60,7 +60,8 @@ def main():
     parser.add_argument("--samples", type=int, help="instants to check in a round, if not all")
     parser.add_argument("--removals", type=int, default=0, help="prunes and purges in a round")
     parser.add_argument("--without", nargs="+", default=[], metavar="OPERATION")
-    parser.add_argument("--reverts", type=int, default=0, help="rounds of restore and undo to end with")
+    parser.add_argument("--reverts", type=int, default=0,
+                        help="rounds of restore and undo to end with")
     options = parser.parse_args()
 
     os.umask(0o022)
