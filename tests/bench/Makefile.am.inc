@@ -1,13 +1,9 @@
 # `make bench BENCH_FLAGS=--help` says what can be chosen.
 bench_tools = tests/bench/index_bench tests/bench/populate tests/bench/workload
 check_PROGRAMS += $(bench_tools)
-EXTRA_DIST += $(wildcard $(top_srcdir)/tests/bench/*.py)
 
-tests_bench_index_bench_SOURCES = tests/bench/index_bench.c tests/index_model.c tests/index_model.h
-tests_bench_index_bench_LDADD = $(INDEX_LIBS) -lsqlite3
-tests_bench_populate_SOURCES = tests/bench/populate.c
-tests_bench_populate_LDADD = $(STORE_LIBS)
-tests_bench_workload_SOURCES = tests/bench/workload.c
+tests_bench_index_bench_SOURCES = tests/bench/index_bench.c $(index_model)
+tests_bench_index_bench_LDADD = $(LDADD) -lsqlite3
 tests_bench_workload_LDADD = libbase.a $(GLIB_LIBS)
 
 .PHONY: bench

@@ -3,11 +3,11 @@ check_PROGRAMS += tests/crash/faults.so
 tests_crash_faults_so_SOURCES = tests/crash/faults.c
 tests_crash_faults_so_CFLAGS = -std=gnu11 -pthread -fPIC $(WARNINGS)
 tests_crash_faults_so_LDFLAGS = -pthread -shared
+tests_crash_faults_so_LDADD =
 
 TESTS += tests/crash.test
 TESTS += tests/crash_programs.test
 TESTS += tests/io_errors.test
-EXTRA_DIST += $(wildcard $(top_srcdir)/tests/crash/*.py)
 
 # `make soak` runs each crash test at length; `make soak-power ROUNDS=50 SEED=7` runs one.
 ROUNDS = 1000
