@@ -174,6 +174,7 @@ static void on_fallocate(fuse_req_t request, fuse_ino_t id, int mode, off_t offs
     conclude(request, id, live_fallocate(request, file, mode, offset, size));
 }
 
+/* NOLINTNEXTLINE(readability-function-size): libfuse sets the parameters */
 static void on_copy_file_range(fuse_req_t request, fuse_ino_t from_id, off_t from_offset,
                                struct fuse_file_info *from, fuse_ino_t to_id, off_t to_offset,
                                struct fuse_file_info *to, size_t size, int flags G_GNUC_UNUSED)

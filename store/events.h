@@ -12,7 +12,7 @@ struct events;
  * The query's window is not used. QUERY_BEGAN and QUERY_ENDED choose the kinds of event, by default
  * both, and QUERY_DELETED chooses the ends that leave a path absent.
  */
-int events_gather(struct history *history, const struct query *query, int64_t *position,
+int events_gather(struct history *history, const struct query *asked, int64_t *position,
                   struct events **out);
 void events_free(struct events *events);
 DEFINE_AUTO(events, events_free)

@@ -24,7 +24,7 @@ struct reversal {
 typedef int reversal_visitor(void *context, const struct reversal *reversal);
 
 /* The paths of `query`, but for its `excludes`, are to be as they were at `time`. */
-int restore_visit(struct history *history, const struct query *query, int64_t time,
+int restore_visit(struct history *history, const struct query *asked, int64_t time,
                   reversal_visitor *visit, void *context);
 
 /*

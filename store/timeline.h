@@ -16,5 +16,5 @@ typedef int step_visitor(void *context, const struct step_counts *counts);
  * Visits the steps in order, of which there are at most STEPS_MAX. It reads the answer to the query
  * once, however far the steps overlap. Programs are named only if the query asks for details.
  */
-int timeline_visit(struct history *history, const struct query *query, const struct steps *steps,
+int timeline_visit(struct history *history, const struct query *asked, const struct steps *steps,
                    step_visitor *visit, void *context);
