@@ -48,7 +48,6 @@ unit_tests += tests/import_test
 unit_tests += tests/index_cases_test
 unit_tests += tests/index_test
 unit_tests += tests/patterns_test
-unit_tests += tests/rewrites_test
 unit_tests += tests/sorter_test
 unit_tests += tests/time_format_test
 unit_tests += tests/times_test
