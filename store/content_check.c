@@ -24,7 +24,7 @@ struct content_check *content_check_new(struct objects *objects, bool rehash)
     pthread_mutex_lock(&objects->upkeep);
     struct content_check *check = g_new(struct content_check, 1);
     *check = (struct content_check){
-        objects, rehash, id_set_new(),
+        objects, rehash, .seen = id_set_new(),
         .faults = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free)};
     return check;
 }
