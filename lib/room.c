@@ -183,6 +183,8 @@ int room_describe(struct room *room, uint64_t owed, struct statvfs *out)
     if (out->f_blocks == 0 || out->f_frsize == 0)
         return 0;
     int64_t available = room->free - kept_back(room) - (int64_t)owed;
+    /* The reserve will grow with what is written. */
+    available -= MIN(available / (RESERVE_SHARE + 1), RESERVE_MAX - room->reserve_wanted);
     out->f_bavail = (uint64_t)MAX(available, 0) / out->f_frsize;
     return 0;
 }
