@@ -165,6 +165,7 @@ static struct search plan_search(struct sieve *sieve)
         .history = sieve->history,
         .depth = query->depth,
         .window = sieve->window,
+        .unwanted = ~sieve->types,
         .plan = query->plan,
         .visit = sift,
         .context = sieve,

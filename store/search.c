@@ -56,6 +56,8 @@ static int offer(struct hunt *hunt, const struct stay *stay, const struct interv
 static int offer_everywhere(struct hunt *hunt, const struct interval *interval,
                             const struct entry *entry, struct window window)
 {
+    if (interval_type(interval) && hunt->search->unwanted & type_bit(interval_type(interval)))
+        return 0;
     uint64_t dir = interval_dir(interval);
     int64_t last = MIN(window.last, interval->end - 1);
     for (int64_t time = MAX(window.first, interval->begin); time <= last; time = hunt->recent->to) {
