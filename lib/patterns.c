@@ -5,6 +5,9 @@
  */
 #include "lib/patterns.h"
 
+#include <fnmatch.h>
+#include <locale.h>
+
 struct byte_set {
     uint64_t words[4];
 };
@@ -151,6 +154,12 @@ static bool compile(const char *glob, GArray *steps)
     return true;
 }
 
+bool pattern_is_well_formed(const char *glob)
+{
+    g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct step));
+    return compile(glob, steps);
+}
+
 /* The length of a line without its last spaces, unless they are escaped. */
 static size_t trimmed_length(const char *line)
 {
@@ -286,4 +295,21 @@ bool patterns_match(const struct patterns *patterns, const char *path, bool is_d
         judge(&g_array_index(patterns->list, struct pattern, i), path, is_directory,
               ignored + names, ignored);
     return memchr(ignored, true, names) != NULL;
+}
+
+bool name_matches(const char *glob, const char *name)
+{
+    if (!strpbrk(glob, "?[") || g_str_is_ascii(name))
+        return fnmatch(glob, name, 0) == 0;
+
+    static locale_t utf8;
+    static gsize loaded;
+    if (g_once_init_enter(&loaded)) {
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+        g_once_init_leave(&loaded, 1);
+    }
+    locale_t before = uselocale(utf8);
+    bool matches = fnmatch(glob, name, 0) == 0;
+    uselocale(before);
+    return matches;
 }

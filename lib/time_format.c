@@ -5,6 +5,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+enum {
+    MILLISECOND = 1000000,
+    MILLISECOND_DIGITS = 6,
+};
+
 #define TEN_PAIRS(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
 
 static char *put_pair(char *at, uint32_t value)
@@ -65,7 +70,7 @@ static char *put_fraction(char *at, uint32_t nanoseconds)
 
 static size_t format(struct timespec time, enum time_style style, char *text)
 {
-    bool local = style == TIME_LOCAL || style == TIME_LOCAL_DAY;
+    bool local = style >= TIME_LOCAL;
     int64_t wall = time.tv_sec + (local ? zone_at(time.tv_sec).offset : 0);
     char *at = put_date(text, date_of_recent_day(floor_divide(wall, DAY_SECONDS)));
     if (style != TIME_LOCAL_DAY) {
@@ -73,8 +78,10 @@ static size_t format(struct timespec time, enum time_style style, char *text)
         at =
             put_clock(at, (uint32_t)floor_remainder(wall, DAY_SECONDS), local || style == TIME_ISO);
     }
-    if (style == TIME_ISO || style == TIME_NAME)
+    if (style == TIME_ISO || style == TIME_NAME || style == TIME_LOCAL_EDGE)
         at = put_fraction(at, (uint32_t)((uint64_t)time.tv_nsec % SECOND));
+    if (style == TIME_LOCAL_EDGE)
+        at -= MILLISECOND_DIGITS;
     if (!local)
         *at++ = 'Z';
     *at = '\0';
@@ -83,6 +90,8 @@ static size_t format(struct timespec time, enum time_style style, char *text)
 
 size_t time_format(int64_t time, enum time_style style, char text[static TIME_TEXT_MAX])
 {
+    if (style == TIME_LOCAL_EDGE && time < TIME_NEVER - MILLISECOND)
+        time += MILLISECOND - 1;
     return format(timespec_of(time), style, text);
 }
 

@@ -49,6 +49,7 @@ enum time_style {
     TIME_NAME,        /* 2027-01-04T101500.120034871Z */
     TIME_NAME_SECOND, /* 2027-01-04T101500Z */
     TIME_LOCAL,       /* 2027-01-04 11:15:00 */
+    TIME_LOCAL_EDGE,  /* 2027-01-04 11:15:00.121, rounded up, so that it lies after the change */
     TIME_LOCAL_DAY,   /* 2027-01-04 */
 };
 

@@ -5,8 +5,6 @@
 #include "lib/patterns.h"
 #include "store/search.h"
 
-#include <fnmatch.h>
-
 enum {
     BY_ENDING = QUERY_ENDED | QUERY_DELETED,
     AT_FIRST = QUERY_AT_FIRST | QUERY_THROUGHOUT,
@@ -63,7 +61,7 @@ static bool fits_path(const struct sieve *sieve, const struct version *version)
     char **names = sieve->query->names;
     if (!names || !*names)
         return true;
-    while (*names && fnmatch(*names, path_name(version->path), 0) != 0)
+    while (*names && !name_matches(*names, path_name(version->path)))
         names++;
     return *names;
 }

@@ -1,5 +1,6 @@
 /* What `restore` has to do, and which instant it takes when it is given none. */
 #include "lib/paths.h"
+#include "lib/patterns.h"
 #include "lib/sorter.h"
 #include "store/compare.h"
 #include "store/draft.h"
@@ -38,6 +39,7 @@ struct restoring {
     GString *parent; /* of the difference before */
     reversal_visitor *visit;
     void *context;
+    struct patterns *excludes; /* or NULL */
 };
 
 /* Offers a directory that no comparison shows: the top, or one that needs only its mtime back. */
@@ -64,11 +66,29 @@ static int offer_parent(const struct restoring *restoring, const char *path)
     return 0;
 }
 
+static int stop_at_excluded(void *excludes, const struct version *version)
+{
+    return patterns_match(excludes, version->path, S_ISDIR(version->state.mode)) ? VISIT_STOP : 0;
+}
+
+/* VISIT_STOP if the path is a directory that has to stay, for what is excluded beneath it. */
+static int find_excluded(const struct restoring *restoring, const struct version *present)
+{
+    if (!restoring->excludes || !S_ISDIR(present->state.mode))
+        return 0;
+    int64_t now = history_until(restoring->history);
+    struct query query = {{now, now}, (char *[]){(char *)present->path, NULL}, .types = TYPES_ALL};
+    return query_visit(restoring->history, &query, stop_at_excluded, restoring->excludes);
+}
+
 static int offer_difference(void *context, const struct difference *difference)
 {
     const struct restoring *restoring = context;
     const char *path = difference->path;
     struct reversal reversal = {path, restoring->time, difference->before, difference->after};
+    int stays = reversal.wanted ? 0 : find_excluded(restoring, reversal.present);
+    if (stays != 0)
+        return MIN(stays, 0);
 
     struct version directory;
     if (reversal.wanted && S_ISDIR(reversal.wanted->state.mode)) {
@@ -109,7 +129,9 @@ int restore_visit(struct history *history, const struct query *asked, int64_t ti
                   reversal_visitor *visit, void *context)
 {
     g_autoptr(GString) parent = g_string_new(NULL);
-    struct restoring restoring = {history, asked->paths, time, parent, visit, context};
+    AUTO(patterns) excludes =
+        asked->excludes && *asked->excludes ? patterns_new(asked->excludes) : NULL;
+    struct restoring restoring = {history, asked->paths, time, parent, visit, context, excludes};
     struct query query = {
         .window = {time, history_until(history)},
         .paths = asked->paths,

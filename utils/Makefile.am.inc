@@ -5,6 +5,7 @@ pastfs_SOURCES += utils/client.c utils/client.h
 pastfs_SOURCES += utils/command.c utils/command.h
 pastfs_SOURCES += utils/daemon.c utils/daemon.h
 pastfs_SOURCES += utils/filters.c utils/filters.h
+pastfs_SOURCES += utils/globs.c utils/globs.h
 pastfs_SOURCES += utils/json.c utils/json.h
 pastfs_SOURCES += utils/mounts.c utils/mounts.h
 pastfs_SOURCES += utils/place.c utils/place.h

@@ -49,8 +49,8 @@ static int check_room(const struct target *target, const struct survey *survey)
     uint64_t needed = survey->bytes + survey->names * ROOM_PER_NAME;
     if (needed <= target->room)
         return 0;
-    g_autofree char *wanted = g_format_size_full(needed, G_FORMAT_SIZE_IEC_UNITS);
-    g_autofree char *room = g_format_size_full(target->room, G_FORMAT_SIZE_IEC_UNITS);
+    g_autofree char *wanted = size_words(needed);
+    g_autofree char *room = size_words(target->room);
     return fail(-ENOSPC,
                 "%s may take %s, but the store %s has room for %s; free some, or name a "
                 "store on another disk",

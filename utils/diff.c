@@ -3,6 +3,7 @@
 #include "utils/client.h"
 #include "utils/command.h"
 #include "utils/diff_printer.h"
+#include "utils/globs.h"
 
 static int read_window(struct client *client, const char *text, struct window *out)
 {
@@ -60,7 +61,7 @@ static int run(char **argv)
     TRY(place_find(store, operands + 1, &place));
     TRY(client_open(place, &client));
     TRY(read_window(client, operands[0], &query.window));
-    query.paths = g_strdupv(place->paths);
+    TRY(query_locate(&query, place));
     TRY(client_begin(client, "diff",
                      g_variant_new("(@" QUERY_TYPE "ub)", query_pack(&query), form, all_text)));
 

@@ -4,7 +4,6 @@
 #include "utils/command.h"
 #include "utils/table.h"
 #include "utils/terminal.h"
-#include "utils/toll.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -53,7 +53,7 @@ static int run(char **argv)
     TRY(command_parse(&export_command, argv, &(struct syntax){options, &store, NULL, 1, 2},
                       &operands));
     char *path = operands[1] ? operands[0] : NULL;
-    TRY(place_refuse_past(path ? path : "."));
+    TRY(place_refuse_past(path ? path : ".", "--at"));
 
     AUTO(place) place = NULL;
     AUTO(client) client = NULL;

@@ -3,6 +3,7 @@
 #include "lib/wire.h"
 #include "utils/client.h"
 #include "utils/command.h"
+#include "utils/globs.h"
 #include "utils/table.h"
 #include "utils/terminal.h"
 #include "utils/toll.h"
@@ -83,11 +84,13 @@ static int parse_rule(const struct choices *choices, struct rule *rule)
         return bad_usage("--last takes a number from 1 up, and not '%s'; to keep no old versions, "
                          "give --nothing",
                          choices->last);
-    if (choices->duration)
-        TRY(as_usage(duration_parse(choices->duration, &rule->amount)));
+    return choices->duration ? as_usage(duration_parse(choices->duration, &rule->amount)) : 0;
+}
 
-    /* In a .gitignore "./x" matches nothing, where a shell's user means "/x". */
-    rule->glob += g_str_has_prefix(rule->glob, "./");
+static int place_rule(const struct place *place, char **glob, struct rule *rule)
+{
+    TRY(glob_anchor(place, glob));
+    rule->glob = *glob;
     g_autoptr(GVariant) packed = g_variant_ref_sink(rule_pack(rule));
     struct rule checked;
     return as_usage(rule_unpack(packed, &checked));
@@ -137,6 +140,8 @@ static int run(char **argv)
     AUTO(place) place = NULL;
     AUTO(client) client = NULL;
     TRY(place_find(store, (char *[]){NULL}, &place));
+    if (rule.glob)
+        TRY(place_rule(place, &operands[0], &rule));
     TRY(client_open(place, &client));
     TRY(rule.glob ? set_rule(client, &rule, choices.yes) : list_rules(client));
     return client_close(g_steal_pointer(&client));

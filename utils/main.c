@@ -93,11 +93,26 @@ static int run(int argc, char **argv)
     return unknown_command(argv[1]);
 }
 
+/* Turns `pastfs --store STORE COMMAND` into `pastfs COMMAND --store STORE`. */
+static void put_command_first(int argc, char **argv)
+{
+    int words = argc < 2                                ? 0
+                : g_str_equal(argv[1], "--store")       ? 2
+                : g_str_has_prefix(argv[1], "--store=") ? 1
+                                                        : 0;
+    if (words == 0 || argc < words + 2)
+        return;
+    char *command = argv[words + 1];
+    memmove(argv + 2, argv + 1, (size_t)words * sizeof *argv);
+    argv[1] = command;
+}
+
 int main(int argc, char **argv)
 {
     /* A command whose reader has gone must still let go of its store. */
     signal(SIGPIPE, SIG_IGN);
 
+    put_command_first(argc, argv);
     int result = run(argc, argv);
     progress_clear();
     if (result >= 0 && fflush(stdout) != 0)

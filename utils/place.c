@@ -105,15 +105,15 @@ int path_resolve(const char *path, char **out)
     return resolve(NULL, path, out);
 }
 
-int place_refuse_past(const char *typed)
+int place_refuse_past(const char *typed, const char *option)
 {
     g_autofree char *path = NULL;
     TRY(path_resolve(".", &path));
     g_autofree char *absolute = g_canonicalize_filename(typed, path);
     g_auto(GStrv) names = g_strsplit(absolute, "/", 0);
     if (g_strv_contains((const char *const *)names, PAST_NAME))
-        return bad_usage("'%s' is in " PAST_NAME "; name the live path, and the instant with --at",
-                         typed);
+        return bad_usage("'%s' is in " PAST_NAME "; name the live path, and the time with %s",
+                         typed, option);
     return 0;
 }
 

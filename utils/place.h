@@ -26,8 +26,11 @@ int place_mounted(const struct place *place, char **mount, char **root);
 /* The working directory from the top. With --store it is the top. */
 int place_working_directory(const struct place *place, char **out);
 
-/* Refuses a path in .past, which place_find() would take for the live one, without its time. */
-int place_refuse_past(const char *typed);
+/*
+ * Refuses a path in .past, which place_find() would take for the live one, without its time. The
+ * message names `option` as the way to give that.
+ */
+int place_refuse_past(const char *typed, const char *option);
 
 /* An absolute path with no links in it. Its last names need not exist, nor its mount be alive. */
 int path_resolve(const char *path, char **out);

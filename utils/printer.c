@@ -187,8 +187,8 @@ static void add_table_row(struct printer *printer, const char *sign, const struc
     const struct state *state = &version->state;
     const struct who *who = enders ? &version->ended_by : &version->by;
     char begin[TIME_TEXT_MAX], end[TIME_TEXT_MAX];
-    time_format(version->begin, TIME_LOCAL, begin);
-    end_format(version->end, TIME_LOCAL, end);
+    time_format(version->begin, TIME_LOCAL_EDGE, begin);
+    end_format(version->end, TIME_LOCAL_EDGE, end);
     g_autofree char *type =
         g_strdup_printf("%c%s", type_letter(state->mode), state->partial ? " partial" : "");
     g_autofree char *size = g_strdup_printf("%" G_GUINT64_FORMAT, state->content.size);

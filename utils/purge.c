@@ -97,6 +97,8 @@ static int run(char **argv)
     g_auto(GStrv) operands = NULL;
     TRY(command_parse(&purge_command, argv, &(struct syntax){options, &store, NULL, 1, ANY_NUMBER},
                       &operands));
+    for (char **operand = operands; *operand; operand++)
+        TRY(place_refuse_past(*operand, "--during"));
 
     AUTO(place) place = NULL;
     AUTO(client) client = NULL;

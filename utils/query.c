@@ -3,6 +3,7 @@
 #include "utils/client.h"
 #include "utils/command.h"
 #include "utils/filters.h"
+#include "utils/globs.h"
 #include "utils/printer.h"
 
 #include <stdio.h>
@@ -96,7 +97,7 @@ static int run(char **argv)
     TRY(client_open(place, &client));
     TRY(client_parse_window(client, operands[0], &reading));
     query.window = reading.window;
-    query.paths = g_strdupv(place->paths);
+    TRY(query_locate(&query, place));
     return choices.count ? print_count(client, &query, &choices)
                          : print_rows(client, place, &query, &choices);
 }

@@ -1,6 +1,7 @@
 /* pastfs restore: makes paths what they were. */
 #include "lib/wire.h"
 #include "utils/command.h"
+#include "utils/globs.h"
 #include "utils/reverting.h"
 
 static int run(char **argv)
@@ -20,7 +21,7 @@ static int run(char **argv)
     TRY(command_parse(&restore_command, argv,
                       &(struct syntax){options, &store, NULL, 1, ANY_NUMBER}, &operands));
     for (char **operand = operands; *operand; operand++)
-        TRY(place_refuse_past(*operand));
+        TRY(place_refuse_past(*operand, "--at"));
 
     AUTO(place) place = NULL;
     AUTO(client) client = NULL;
@@ -29,7 +30,7 @@ static int run(char **argv)
     TRY(client_open(place, &client));
     if (at)
         TRY(client_parse_past(client, at, &time));
-    query.paths = g_strdupv(place->paths);
+    TRY(query_locate(&query, place));
 
     int result = revert_through(
         g_steal_pointer(&client), place, "restore",

@@ -61,12 +61,17 @@ static void say(const char *ending, const char *format, va_list arguments)
     fprintf(stderr, "%s%s", line->str, ending);
 }
 
-void append_size(GString *out, uint64_t bytes)
+char *size_words(uint64_t bytes)
 {
     g_autofree char *text = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
     g_auto(GStrv) words = g_strsplit(text, "\u00a0", 0); /* GLib joins them with this space */
-    g_autofree char *plain = g_strjoinv(" ", words);
-    g_string_append(out, plain);
+    return g_strjoinv(" ", words);
+}
+
+void append_size(GString *out, uint64_t bytes)
+{
+    g_autofree char *words = size_words(bytes);
+    g_string_append(out, words);
 }
 
 void note(const char *format, ...)

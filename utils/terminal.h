@@ -12,7 +12,8 @@ void append_harmless(GString *out, const char *text);
 /* Appends `text` as a field for a script: with tab, newline and backslash as escapes. */
 void append_field(GString *out, const char *text);
 
-/* Appends a size for a person, such as "1.5 GiB". */
+/* A size for a person, such as "1.5 GiB", in ASCII. */
+char *size_words(uint64_t bytes);
 void append_size(GString *out, uint64_t bytes);
 
 /* Prints "pastfs: " and a harmless line. */

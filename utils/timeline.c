@@ -4,6 +4,7 @@
 #include "utils/client.h"
 #include "utils/command.h"
 #include "utils/filters.h"
+#include "utils/globs.h"
 #include "utils/timeline_printer.h"
 
 #include <inttypes.h>
@@ -128,7 +129,7 @@ static int run(char **argv)
 
     g_autoptr(GVariant) counts = NULL;
     query.window = steps.window;
-    query.paths = g_strdupv(place->paths);
+    TRY(query_locate(&query, place));
     query.details = json || isatty(STDOUT_FILENO);
     TRY(client_call(
         client, "timeline",

@@ -4,6 +4,7 @@
 #include "utils/json.h"
 #include "utils/printer.h"
 #include "utils/table.h"
+#include "utils/terminal.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -57,7 +58,7 @@ static void add_bar(struct table *table, const struct step *step, uint64_t most)
 {
     char first[TIME_TEXT_MAX], began[NUMBER_MAX], ended[NUMBER_MAX], live[NUMBER_MAX];
     time_format(step->window.first, TIME_LOCAL, first);
-    g_autofree char *size = g_format_size_full(step->bytes, G_FORMAT_SIZE_IEC_UNITS);
+    g_autofree char *size = size_words(step->bytes);
     g_autofree char *saved = g_str_to_ascii(size, "C");
     g_autofree char *bar = g_strnfill((changes_in(step) * BAR_CELLS + most - 1) / most, '#');
     table_add(table,

@@ -1,13 +1,9 @@
 #include "utils/toll.h"
 
 #include "lib/wire.h"
+#include "utils/terminal.h"
 
 #include <inttypes.h>
-
-char *size_words(uint64_t bytes)
-{
-    return g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
-}
 
 char *toll_words(GVariant *toll)
 {

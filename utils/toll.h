@@ -7,5 +7,3 @@
 char *toll_words(GVariant *toll);
 
 bool toll_is_none(GVariant *toll);
-
-char *size_words(uint64_t bytes);

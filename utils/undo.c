@@ -2,6 +2,7 @@
 #include "lib/wire.h"
 #include "utils/command.h"
 #include "utils/filters.h"
+#include "utils/globs.h"
 #include "utils/reverting.h"
 #include "utils/terminal.h"
 
@@ -26,7 +27,7 @@ static int run(char **argv)
     TRY(client_open(place, &client));
     TRY(client_parse_window(client, operands[0], &reading));
     query.window = reading.window;
-    query.paths = g_strdupv(place->paths);
+    TRY(query_locate(&query, place));
 
     int result =
         revert_through(g_steal_pointer(&client), place, "undo",

@@ -3,6 +3,7 @@
 #include "utils/command.h"
 #include "utils/cursor.h"
 #include "utils/filters.h"
+#include "utils/globs.h"
 #include "utils/printer.h"
 
 #include <unistd.h>
@@ -133,6 +134,7 @@ static int run(char **argv)
     g_autofree char *mount = NULL;
     g_autofree char *root = NULL;
     TRY(place_find(store, operands, &place));
+    TRY(query_locate(&query, place));
     if (paths)
         TRY(place_mounted(place, &mount, &root));
     TRY(client_open(place, &client));
@@ -150,7 +152,6 @@ static int run(char **argv)
     if (chdir("/") != 0) /* so as not to keep the mount busy */
         return fail_errno("cannot leave the working directory");
 
-    query.paths = g_strdupv(place->paths);
     query.details = printer_needs_details(printer);
     TRY(client_begin(client, "watch",
                      g_variant_new("(@" QUERY_TYPE "bb)", query_pack(&query), once, !!cursor)));
