@@ -35,6 +35,19 @@ soak-limits: all
 soak-remote: all
 	$(AM_TESTS_ENVIRONMENT) TEST_TIMEOUT=1800 REMOTE_SOAK=1 $(top_srcdir)/tests/seaweed.test
 
+# `make coverage` runs the tests on a build of its own, and lists the lines that they did not reach.
+# Some run programs as other users, who cannot write their counts.
+.PHONY: coverage clean-coverage
+coverage:
+	$(MKDIR_P) coverage && cd coverage && find . -name '*.gcda' -delete && { test -e Makefile || \
+		$(abs_top_srcdir)/configure -q CC='$(CC)' CFLAGS='-O0 --coverage -fprofile-update=atomic'; }
+	GCOV_ERROR_FILE=/dev/null $(MAKE) $(AM_MAKEFLAGS) -C coverage check
+	gcovr --root $(abs_top_srcdir) --exclude '.*/tests/' coverage
+
+clean-local: clean-coverage
+clean-coverage:
+	rm -rf coverage
+
 # --- Tests in C. Each is built from its NAME.c, unless more is said below.
 unit_tests =
 unit_tests += tests/channel_test
@@ -101,6 +114,7 @@ TESTS += tests/undo.test
 TESTS += tests/watch.test
 
 # --- The manual, and what surrounds the programs
+TESTS += tests/readme.test
 TESTS += tests/recipes_reading.test
 TESTS += tests/recipes_restoring.test
 TESTS += tests/recipes_space.test
