@@ -21,13 +21,23 @@ static inline char *path_join(const char *path, const char *name)
     return g_strconcat(path, *path && *name ? "/" : "", name, NULL);
 }
 
-/* What follows `ancestor` in `path`: "" if they are the same, NULL if it is not at or under it. */
+/* Turns a path into its parent's. */
+static inline void path_go_up(char *path)
+{
+    char *slash = strrchr(path, '/');
+    *(slash ? slash : path) = '\0';
+}
+
+/*
+ * What follows `ancestor` in `path`: "" if they are the same, NULL if it is not at or under it.
+ * Both may be absolute instead.
+ */
 static inline const char *path_below(const char *ancestor, const char *path)
 {
     size_t size = strlen(ancestor);
     if (strncmp(ancestor, path, size) != 0)
         return NULL;
-    if (size == 0 || path[size] == '\0')
+    if (size == 0 || ancestor[size - 1] == '/' || path[size] == '\0')
         return path + size;
     return path[size] == '/' ? path + size + 1 : NULL;
 }

@@ -265,8 +265,7 @@ static int condemn(struct judge *judge, struct history *history G_GNUC_UNUSED,
             add_requests(claimed, version->begin, requests);
         if (!*path)
             return 0;
-        char *slash = strrchr(path, '/');
-        *(slash ? slash : path) = '\0';
+        path_go_up(path);
     }
 }
 

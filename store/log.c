@@ -1,5 +1,6 @@
 #include "store/log.h"
 
+#include "lib/paths.h"
 #include "store/draft.h"
 #include "store/lineage.h"
 #include "store/query.h"
@@ -40,10 +41,8 @@ static int gather(void *context, const char *path, struct window window)
 static const char *lasting_name(const struct logging *logging, const char *path)
 {
     g_autofree char *above = g_strdup(path);
-    while (*above && !g_hash_table_contains(logging->paths, above)) {
-        char *slash = strrchr(above, '/');
-        *(slash ? slash : above) = '\0';
-    }
+    while (*above && !g_hash_table_contains(logging->paths, above))
+        path_go_up(above);
     return path + strlen(above);
 }
 

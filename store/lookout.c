@@ -1,6 +1,7 @@
 #include "store/lookout.h"
 
 #include "lib/chore.h"
+#include "lib/paths.h"
 #include "store/private.h"
 #include "store/query.h"
 
@@ -74,8 +75,7 @@ static int wake_for(void *context, const struct version *version)
         }
         if (!*path)
             return 0;
-        char *slash = strrchr(path, '/');
-        *(slash ? slash : path) = '\0';
+        path_go_up(path);
     }
 }
 

@@ -212,8 +212,7 @@ static bool is_covered(GHashTable *paths, const char *path, enum query_depth dep
 {
     g_autofree char *above = g_strdup(path);
     while (depth == DEPTH_ALL && *above) {
-        char *slash = strrchr(above, '/');
-        *(slash ? slash : above) = '\0';
+        path_go_up(above);
         if (g_hash_table_contains(paths, above))
             return true;
     }

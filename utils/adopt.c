@@ -7,6 +7,7 @@
  */
 #include "utils/adopt.h"
 
+#include "lib/paths.h"
 #include "utils/command.h"
 #include "utils/import_dir.h"
 #include "utils/terminal.h"
@@ -119,7 +120,7 @@ static void tell(const char *directory, const char *originals)
     g_autofree char *here = getcwd(NULL, 0);
     note("%s is adopted and verified; the originals are in %s, for you to remove", directory,
          originals);
-    if (here && path_below(here, originals))
+    if (here && path_below(originals, here))
         note("your shell is now among the originals; change to %s again", directory);
 }
 

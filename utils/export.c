@@ -1,4 +1,5 @@
 /* pastfs export: writes the tree of one instant as plain files. */
+#include "lib/paths.h"
 #include "utils/client.h"
 #include "utils/command.h"
 #include "utils/export_writer.h"
@@ -15,7 +16,7 @@ static int find_destination(const struct place *place, const char *typed, char *
     if (mount && g_str_equal(mount->store, place->store))
         return bad_usage("%s is inside the mount; name a path outside it, or use pastfs restore",
                          *out);
-    if (path_below(*out, place->store))
+    if (path_below(place->store, *out))
         return bad_usage("%s is inside the store; name a path outside it", *out);
     return 0;
 }

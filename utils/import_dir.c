@@ -6,6 +6,7 @@
  */
 #include "utils/import_dir.h"
 
+#include "lib/paths.h"
 #include "lib/sorter.h"
 #include "lib/xattrs.h"
 #include "utils/import_walk.h"
@@ -97,9 +98,9 @@ static int check_apart(const struct target *target, const char *path)
 {
     g_autofree char *resolved = NULL;
     TRY(path_resolve(path, &resolved));
-    if (path_below(target->store, resolved))
-        return holds_store(path, target);
     if (path_below(resolved, target->store))
+        return holds_store(path, target);
+    if (path_below(target->store, resolved))
         return fail(-EINVAL, "%s is a part of the store itself", path);
     return 0;
 }

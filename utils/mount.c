@@ -1,4 +1,5 @@
 /* pastfs mount: checks the two paths, and has a daemon do the rest. */
+#include "lib/paths.h"
 #include "utils/adopt.h"
 #include "utils/command.h"
 #include "utils/daemon.h"
@@ -11,11 +12,11 @@
 
 static int check_apart(const char *store, const char *directory)
 {
-    if (path_below(store, directory))
+    if (path_below(directory, store))
         return fail(-EINVAL,
                     "the store %s would be hidden by its own mount on %s; put it elsewhere", store,
                     directory);
-    if (path_below(directory, store))
+    if (path_below(store, directory))
         return fail(-EINVAL, "%s is inside the store %s; mount it elsewhere", directory, store);
     return 0;
 }

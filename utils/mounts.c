@@ -1,6 +1,6 @@
 #include "utils/mounts.h"
 
-#include "utils/place.h"
+#include "lib/paths.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,7 +70,7 @@ static const struct mount_entry *next_on_way(const GPtrArray *mounts, const char
     for (unsigned i = 0; i < mounts->len; i++) {
         const struct mount_entry *entry = mounts->pdata[i];
         if (entry != under && (!under || entry->parent == under->id) &&
-            path_below(path, entry->directory) &&
+            path_below(entry->directory, path) &&
             (!next || strlen(entry->directory) < strlen(next->directory)))
             next = entry;
     }

@@ -4,6 +4,7 @@
  */
 #include "utils/place.h"
 
+#include "lib/paths.h"
 #include "lib/version.h"
 #include "utils/command.h"
 #include "utils/mounts.h"
@@ -20,16 +21,6 @@
 enum {
     LINKS_MAX = 40
 };
-
-const char *path_below(const char *path, const char *directory)
-{
-    size_t size = strlen(directory);
-    if (strncmp(path, directory, size) != 0)
-        return NULL;
-    if (size == 0 || directory[size - 1] == '/' || path[size] == '\0')
-        return path + size;
-    return path[size] == '/' ? path + size + 1 : NULL;
-}
 
 static int working_directory(char **out)
 {
@@ -169,7 +160,7 @@ static int add_mounted_path(struct place *place, const GPtrArray *mounts, const 
         place->root = g_strdup(mount->root);
     }
     g_autofree char *inside =
-        g_build_filename(mount->root, path_below(path, mount->directory), NULL);
+        g_build_filename(mount->root, path_below(mount->directory, path), NULL);
     *out = live_path(inside);
     return 0;
 }
@@ -181,7 +172,7 @@ static int add_stored_path(const char *typed, char **out)
 
     /* The top stands in as /.past, which no path that has left it can spell its way back into. */
     g_autofree char *path = g_canonicalize_filename(typed + strspn(typed, "/"), "/" PAST_NAME);
-    const char *inside = path_below(path, "/" PAST_NAME);
+    const char *inside = path_below("/" PAST_NAME, path);
     if (!inside)
         return bad_usage("'%s' leaves the store; with --store, paths start at its top", typed);
     *out = live_path(inside);
@@ -218,7 +209,7 @@ void place_free(struct place *place)
 static bool mount_holds_paths(const struct place *place)
 {
     for (char **path = place->paths; *path; path++)
-        if (!place->mount || !path_below(*path, place->root))
+        if (!place->mount || !path_below(place->root, *path))
             return false;
     return true;
 }

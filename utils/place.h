@@ -34,6 +34,3 @@ int place_refuse_past(const char *typed, const char *option);
 
 /* An absolute path with no links in it. Its last names need not exist, nor its mount be alive. */
 int path_resolve(const char *path, char **out);
-
-/* What is left of `path` below `directory`: "" if they are the same, NULL if it lies elsewhere. */
-const char *path_below(const char *path, const char *directory);

@@ -1,8 +1,8 @@
 #include "utils/printer.h"
 
+#include "lib/paths.h"
 #include "lib/times.h"
 #include "utils/json.h"
-#include "utils/place.h"
 #include "utils/table.h"
 #include "utils/terminal.h"
 
@@ -89,9 +89,8 @@ static const char *relative_path(GString *out, const char *path, const char *dir
     const char *rest;
 
     g_string_truncate(out, 0);
-    while (!(rest = path_below(path, above))) {
-        char *slash = strrchr(above, '/');
-        *(slash ? slash : above) = '\0';
+    while (!(rest = path_below(above, path))) {
+        path_go_up(above);
         g_string_append(out, "../");
     }
     if (!*rest && out->len > 0)
@@ -108,7 +107,7 @@ static const char *opening_path(GString *out, const struct version *version,
     g_string_append(out, "/" PAST_NAME "/at/");
     g_string_append(out, begin);
     g_string_append_c(out, '/');
-    return g_string_append(out, path_below(version->path, style->root))->str;
+    return g_string_append(out, path_below(style->root, version->path))->str;
 }
 
 static const char *shown_path(struct printer *printer, const struct version *version)

@@ -1,5 +1,6 @@
 #include "utils/remotes.h"
 
+#include "lib/paths.h"
 #include "lib/wire.h"
 #include "utils/command.h"
 #include "utils/json.h"
@@ -15,7 +16,7 @@ enum {
 
 static int check_apart(const char *name, const char *other)
 {
-    if (other && (path_below(name, other) || path_below(other, name)))
+    if (other && (path_below(other, name) || path_below(name, other)))
         return bad_usage("the remote %s has to lie apart from %s", name, other);
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "utils/reverting.h"
 
+#include "lib/paths.h"
 #include "lib/wire.h"
 #include "utils/terminal.h"
 
@@ -78,8 +79,8 @@ static void note_open_file(const struct place *place, const char *path)
 {
     g_autofree char *mount = NULL;
     g_autofree char *root = NULL;
-    if (place_mounted(place, &mount, &root) == 0 && path_below(path, root)) {
-        g_autofree char *absolute = g_build_filename(mount, path_below(path, root), NULL);
+    if (place_mounted(place, &mount, &root) == 0 && path_below(root, path)) {
+        g_autofree char *absolute = g_build_filename(mount, path_below(root, path), NULL);
         lstat(absolute, &(struct stat){0});
     }
     note("%s is open for writing; what is written next goes into the restored file", path);
