@@ -20,8 +20,7 @@ int call_flush(struct call *call)
     TRY(call_check(call));
     if (call->rows->len == 0)
         return 0;
-    int error =
-        channel_send(call->channel, FRAME_ROWS, bytes_of(call->rows->data, call->rows->len));
+    int error = channel_send(call->channel, FRAME_ROWS, bytes_of_array(call->rows));
     g_byte_array_set_size(call->rows, 0);
     return error;
 }

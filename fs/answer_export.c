@@ -69,7 +69,7 @@ static int send_state(struct outflow *flow, enum step_kind kind, const struct st
     struct step step = {kind, .number = number, .state = *state};
     if (state->xattrs.size) {
         TRY(content_load(store_objects(flow->call->store), &state->xattrs, &xattrs));
-        step.data = bytes_of(g_bytes_get_data(xattrs, NULL), g_bytes_get_size(xattrs));
+        step.data = bytes_of_block(xattrs);
     }
     return send_step(flow, &step);
 }
@@ -162,12 +162,12 @@ static int add_item(void *context, const struct version *version)
     if (!*path_below(flow->root, version->path))
         return 0;
     GByteArray *record = g_byte_array_set_size(flow->record, 0);
-    g_byte_array_append(record, (const uint8_t *)version->path, (guint)version->path_size);
+    append_bytes(record, bytes_of(version->path, version->path_size));
     for (guint i = 0; i < record->len; i++)
         record->data[i] = record->data[i] == '/' ? '\0' : record->data[i];
     g_byte_array_append(record, (const uint8_t[]){0, 0}, 2);
     struct item item = {version->inode, version->state};
-    g_byte_array_append(record, (const uint8_t *)&item, sizeof item);
+    append_bytes(record, bytes_of(&item, sizeof item));
     TRY(progress_report(&flow->call->progress, "listing", ++flow->total, 0));
     return sorter_add(flow->items, 0, bytes_of_array(record));
 }

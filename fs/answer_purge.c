@@ -135,7 +135,7 @@ static int add_child(void *children, const struct version *version)
 static int add_children(struct history *history, char ***paths)
 {
     g_autoptr(GHashTable) children = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct query query = {WINDOW_ALL, *paths, DEPTH_CHILDREN, .types = UINT32_MAX};
+    struct query query = {WINDOW_ALL, *paths, DEPTH_CHILDREN, .types = TYPES_ALL};
     TRY(query_visit(history, &query, add_child, children));
     g_autofree char **names = (char **)g_hash_table_get_keys_as_array(children, NULL);
     g_autoptr(GStrvBuilder) all = g_strv_builder_new();

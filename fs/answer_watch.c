@@ -38,7 +38,7 @@ static int send_held(struct watch *watch)
 {
     GByteArray *held = watch->held;
     if (held->len)
-        TRY(channel_send(watch->call->channel, FRAME_DATA, bytes_of(held->data, held->len)));
+        TRY(channel_send(watch->call->channel, FRAME_DATA, bytes_of_array(held)));
     g_byte_array_set_size(held, 0);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "fs/replies.h"
 
 #include "fs/callers.h"
+#include "lib/codec.h"
 #include "lib/xattrs.h"
 
 #include <linux/limits.h>
@@ -104,7 +105,7 @@ static int list_name(void *context, const char *name, struct bytes value G_GNUC_
     const struct name_list *list = context;
     bool for_root = g_str_has_prefix(name, "trusted.");
     if (g_strcmp0(name, list->hidden) != 0 && (!for_root || caller_is_root(list->request)))
-        g_byte_array_append(list->names, (const uint8_t *)name, (guint)strlen(name) + 1);
+        append_bytes(list->names, bytes_of(name, strlen(name) + 1));
     return 0;
 }
 

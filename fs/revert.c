@@ -1,5 +1,6 @@
 /* Puts a revert's tasks in an order in which they can be done, and does them. */
 #include "fs/revert_private.h"
+#include "lib/codec.h"
 #include "lib/paths.h"
 #include "lib/xattrs.h"
 
@@ -97,8 +98,8 @@ static int schedule(struct revert *revert, const struct task *task, enum phase p
         ((int64_t)phase << PHASE_SHIFT) + (phase == PHASE_PUT ? depth : INT32_MAX - depth);
 
     GByteArray *record = g_byte_array_set_size(revert->record, 0);
-    g_byte_array_append(record, (const uint8_t *)task->path, (guint)strlen(task->path) + 1);
-    g_byte_array_append(record, (const uint8_t *)task, sizeof *task);
+    append_bytes(record, bytes_of(task->path, strlen(task->path) + 1));
+    append_bytes(record, bytes_of(task, sizeof *task));
     revert->total++;
     return sorter_add(revert->tasks, rank, bytes_of_array(record));
 }

@@ -40,18 +40,13 @@ bool rights_own(const struct rights *rights, const struct state *state)
     return rights->caller.uid == 0 || rights->caller.uid == state->uid;
 }
 
-static struct bytes bytes_of_held(GBytes *held)
-{
-    return bytes_of(g_bytes_get_data(held, NULL), g_bytes_get_size(held));
-}
-
 static int check_access(const struct rights *rights, const struct inode *directory, unsigned wanted)
 {
     if (rights_own(rights, &directory->state))
         return 0;
     g_autoptr(GBytes) xattrs = NULL;
     TRY(content_load(rights->objects, &directory->state.xattrs, &xattrs));
-    if (acl_allows(bytes_of_held(xattrs), &directory->state, &rights->caller, wanted))
+    if (acl_allows(bytes_of_block(xattrs), &directory->state, &rights->caller, wanted))
         return 0;
     return fail(-EACCES, "you may not %s the directory '%s'", wanted & W_OK ? "write to" : "enter",
                 *directory->name ? directory->name : ".");
@@ -95,5 +90,5 @@ int rights_to_make(const struct rights *rights, const struct state *state, uint3
 
     g_autoptr(GBytes) xattrs = NULL;
     TRY(content_load(rights->objects, &state->xattrs, &xattrs));
-    return xattrs_visit(bytes_of_held(xattrs), refuse_privileged, NULL);
+    return xattrs_visit(bytes_of_block(xattrs), refuse_privileged, NULL);
 }

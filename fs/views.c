@@ -4,8 +4,6 @@
 #include "lib/paths.h"
 #include "store/query.h"
 
-#define ALL_TYPES UINT32_MAX
-
 int view_open_history(struct mount *mount, const struct past_node *directory, struct history **out)
 {
     int64_t until = MIN(directory->window.last, store_now(mount->store));
@@ -114,7 +112,7 @@ static int find_subdirectory(struct history *history, const struct past_node *di
     g_autofree char *path = path_join(directory->path, name);
     struct version version;
     struct query first = {.depth = DEPTH_ITSELF, .types = type_bit(S_IFDIR), .details = true};
-    struct query changes = {.conditions = QUERY_BEGAN, .types = ALL_TYPES};
+    struct query changes = {.conditions = QUERY_BEGAN, .types = TYPES_ALL};
     TRY(found(ask(history, directory, path, first, take_state, &version)));
     if (directory->view == VIEW_CHANGED && version.begin < directory->window.first)
         TRY(found(ask(history, directory, path, changes, stop_at_change, path)));
@@ -219,7 +217,7 @@ int view_list(struct history *history, const struct past_node *directory, view_v
         return shelf_list(history, directory, visit, context);
 
     struct lister lister = {directory, visit, context};
-    struct query query = {.depth = DEPTH_CHILDREN, .types = ALL_TYPES, .details = true};
+    struct query query = {.depth = DEPTH_CHILDREN, .types = TYPES_ALL, .details = true};
     if (directory->view == VIEW_CHANGED) {
         struct query subdirectories = {.depth = DEPTH_CHILDREN, .types = type_bit(S_IFDIR)};
         TRY(ask(history, directory, directory->path, subdirectories, list_version, &lister));

@@ -20,9 +20,8 @@ void step_pack(GByteArray *out, const struct step *step)
     put_signed(&head, step->state.mtime.tv_sec);
     put_varint(&head, (uint64_t)step->state.mtime.tv_nsec);
     put_varint(&head, step->state.content.size);
-    put_varint(&head, step->data.size);
-    g_byte_array_append(out, head.start, (guint)written(&head).size);
-    g_byte_array_append(out, step->data.data, (guint)step->data.size);
+    append_bytes(out, written(&head));
+    append_string(out, step->data);
 }
 
 static uint32_t get_up_to(struct reader *in, uint32_t most)

@@ -187,9 +187,8 @@ static int sweep_unchained(struct collector *collector)
     return 0;
 }
 
-static int sweep_chained(void *context, uint64_t id, struct link link)
+static int sweep_chained(void *context, uint64_t id, struct link link G_GNUC_UNUSED)
 {
-    (void)link;
     struct collector *collector = context;
     if (!is_garbage(collector, id))
         return 0;

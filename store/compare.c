@@ -1,5 +1,6 @@
 #include "store/compare.h"
 
+#include "lib/codec.h"
 #include "lib/sorter.h"
 #include "store/query.h"
 
@@ -24,10 +25,10 @@ static int add_side(void *context, const struct version *version)
 {
     struct gathering *gathering = context;
     GByteArray *record = g_byte_array_set_size(gathering->record, 0);
-    g_byte_array_append(record, (const uint8_t *)version->path, (guint)version->path_size + 1);
+    append_bytes(record, bytes_of(version->path, version->path_size + 1));
     g_byte_array_append(record, &gathering->side, 1);
-    g_byte_array_append(record, (const uint8_t *)version, sizeof *version);
-    return sorter_add(gathering->sorter, 0, bytes_of(record->data, record->len));
+    append_bytes(record, bytes_of(version, sizeof *version));
+    return sorter_add(gathering->sorter, 0, bytes_of_array(record));
 }
 
 static int gather(struct history *history, const struct query *asked, struct sorter *sorter)

@@ -26,10 +26,10 @@ static int add_event(struct gathering *gathering, uint8_t began, const struct ve
 {
     GByteArray *record = g_byte_array_set_size(gathering->record, 0);
     g_byte_array_append(record, &began, 1);
-    g_byte_array_append(record, (const uint8_t *)version->path, (guint)version->path_size + 1);
-    g_byte_array_append(record, (const uint8_t *)version, sizeof *version);
+    append_bytes(record, bytes_of(version->path, version->path_size + 1));
+    append_bytes(record, bytes_of(version, sizeof *version));
     return sorter_add(gathering->sorter, began ? version->begin : version->end,
-                      bytes_of(record->data, record->len));
+                      bytes_of_array(record));
 }
 
 static int add_beginning(void *context, const struct version *version)

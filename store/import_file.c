@@ -81,7 +81,7 @@ static int claim(struct import *import, const struct inode *old, const struct st
 {
     bool exact = import->style != IMPORT_GIT;
     *kept = old->id && old->state.content.size == state->content.size &&
-            (!exact || same_mtime(&old->state, state)) &&
+            (!exact || timespec_equal(old->state.mtime, state->mtime)) &&
             !g_hash_table_contains(import->claimed, &old->id);
     if (*kept)
         TRY(import_same_metadata(import, &old->state, state, kept));

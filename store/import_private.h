@@ -76,11 +76,6 @@ int import_take_xattrs(struct import *import, struct bytes packed, struct state 
 int import_same_metadata(struct import *import, const struct state *a, const struct state *b,
                          bool *same);
 
-static inline bool same_mtime(const struct state *a, const struct state *b)
-{
-    return timespec_equal(a->mtime, b->mtime);
-}
-
 void family_free(void *pointer);
 int import_file_open(struct import *import, struct spot spot);
 int import_file_data(struct import *import, struct spot spot, const struct step *step);

@@ -83,7 +83,7 @@ static int set_mtime(struct import *import, uint64_t dir, const struct state *wa
 {
     struct inode inode;
     TRY(tree_inode(import->store, dir, &inode));
-    if (same_mtime(&inode.state, wanted))
+    if (timespec_equal(inode.state.mtime, wanted->mtime))
         return 0;
     inode.state.mtime = wanted->mtime;
     return import_save(import, &inode);

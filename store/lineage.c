@@ -23,7 +23,7 @@ struct lineage {
 static int visit_versions(struct history *history, const char *path, struct window window,
                           version_visitor *visit, void *context)
 {
-    struct query query = {window, (char *[]){(char *)path, NULL}, DEPTH_ITSELF, .types = UINT32_MAX,
+    struct query query = {window, (char *[]){(char *)path, NULL}, DEPTH_ITSELF, .types = TYPES_ALL,
                           .details = true};
     return query_visit_sorted(history, &query, visit, context);
 }

@@ -86,7 +86,7 @@ static int look_once(struct lookout *lookout)
     history_ignore_gaps(history);
     g_autoptr(GHashTable) woken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct look look = {lookout, woken};
-    struct query query = {{lookout->seen + 1, history_until(history)}, .types = UINT32_MAX};
+    struct query query = {{lookout->seen + 1, history_until(history)}, .types = TYPES_ALL};
     lookout->seen = MAX(lookout->seen, query.window.last);
 
     query.conditions = QUERY_BEGAN;

@@ -41,7 +41,7 @@ static int load_position(struct pass *pass)
     int found = store_get_note(pass->store, pass->note, &note);
     if (found != 0)
         return found == -ENOENT ? 0 : found;
-    struct reader in = reader_of(bytes_of(g_bytes_get_data(note, NULL), g_bytes_get_size(note)));
+    struct reader in = reader_of(bytes_of_block(note));
     struct position position = {.time = get_time(&in)};
     position.done = get_varint(&in);
     if (reader_done(&in))

@@ -378,8 +378,7 @@ void mtime_put(struct db_batch *batch, uint64_t dir, int64_t time, struct timesp
 {
     WRITER(key, KEY_MAX);
     WRITER(value, VALUE_MAX);
-    struct timespec usual = timespec_of(time);
-    if (mtime.tv_sec != usual.tv_sec || mtime.tv_nsec != usual.tv_nsec)
+    if (!timespec_equal(mtime, timespec_of(time)))
         put_timespec(&value, mtime);
     db_put(batch, DB_HISTORY, key_of_time(&key, KEY_MTIME, dir, time), written(&value));
 }

@@ -84,15 +84,14 @@ static int sweep_on(struct removal *removal, enum db_family family, struct sweep
     TRY(resume(removal));
     AUTO(db_cursor) cursor = db_cursor_new(
         removal->store->db, removal->amendment->history->snapshot, family, sweep->prefix);
-    struct bytes from =
-        sweep->next->len ? bytes_of(sweep->next->data, sweep->next->len) : sweep->prefix;
+    struct bytes from = sweep->next->len ? bytes_of_array(sweep->next) : sweep->prefix;
     for (bool on = db_seek(cursor, from); on; on = db_next(cursor), removal->reads++) {
         struct bytes key = db_cursor_key(cursor);
         struct entry entry;
         TRY(entry_decode(key, db_cursor_value(cursor), &entry));
         int result = entry_is_indexed(&entry) ? step(removal, &entry, context) : 0;
         if (result != 0) {
-            g_byte_array_append(g_byte_array_set_size(sweep->next, 0), key.data, (guint)key.size);
+            append_bytes(g_byte_array_set_size(sweep->next, 0), key);
             return MIN(result, 0);
         }
     }

@@ -148,7 +148,7 @@ static int find_cutoff(struct pruner *pruner, struct history *history, const cha
     }
     g_autoptr(GArray) begins = g_array_new(false, false, sizeof(int64_t));
     struct query query = {WINDOW_ALL, (char *[]){(char *)path, NULL}, DEPTH_ITSELF,
-                          .types = UINT32_MAX};
+                          .types = TYPES_ALL};
     TRY(query_visit(history, &query, add_begin, begins)); /* those of one path come in order */
     *out = begins->len > count ? g_array_index(begins, int64_t, begins->len - count) : TIME_DAWN;
 

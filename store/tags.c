@@ -30,7 +30,7 @@ static bool is_printable(const char *name)
     return !*name;
 }
 
-int tag_check_name(const char *name)
+static int check_name(const char *name)
 {
     g_autofree char *folded = fold_text(name);
     if (!*folded || is_too_long(name))
@@ -73,7 +73,7 @@ int tag_find(struct store *store, const char *name, int64_t *time)
     g_autoptr(GBytes) value = NULL;
     g_autofree struct tag *tag = NULL;
     TRY(store_get_note(store, note, &value));
-    TRY(tag_decode(bytes_of(g_bytes_get_data(value, NULL), g_bytes_get_size(value)), &tag));
+    TRY(tag_decode(bytes_of_block(value), &tag));
     *time = tag->time;
     return 0;
 }
@@ -101,7 +101,7 @@ static int settle(struct store *store, int64_t time)
 
 int tag_set(struct store *store, const char *name, int64_t time, bool move)
 {
-    TRY(tag_check_name(name));
+    TRY(check_name(name));
     LOCKED(&store->removing);
     if (!move)
         TRY(require_free(store, name, time));

@@ -13,10 +13,10 @@ struct tag {
     char name[];
 };
 
-/* Fails with -EINVAL, and says why, unless a tag may have that name. */
-int tag_check_name(const char *name);
-
-/* The instant must not be in the future. -EEXIST if the tag names another one, unless `move`. */
+/*
+ * -EINVAL, saying why, if no tag may have that name; -ERANGE if the instant is in the future;
+ * -EEXIST if the tag names another one, unless `move`.
+ */
 int tag_set(struct store *store, const char *name, int64_t time, bool move);
 
 /* Each fails with -ENOENT if there is no such tag. */

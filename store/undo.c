@@ -83,9 +83,9 @@ static int mark(void *context, const struct version *version)
     WRITER(time, sizeof(int64_t));
     put_time(&time, marking->ends ? version->end : version->begin);
     GByteArray *record = g_byte_array_set_size(marking->record, 0);
-    g_byte_array_append(record, (const uint8_t *)version->path, (guint)version->path_size + 1);
-    g_byte_array_append(record, time.start, sizeof(int64_t));
-    TRY(sorter_add(marking->marks, 0, bytes_of(record->data, record->len)));
+    append_bytes(record, bytes_of(version->path, version->path_size + 1));
+    append_bytes(record, written(&time));
+    TRY(sorter_add(marking->marks, 0, bytes_of_array(record)));
     return marking->followed ? follow(marking, version) : 0;
 }
 

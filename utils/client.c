@@ -167,13 +167,6 @@ int client_send(struct client *client, enum frame_type type, struct bytes body)
     return channel_send(client->channel, type, body);
 }
 
-int client_send_value(struct client *client, GVariant *value)
-{
-    g_autoptr(GVariant) held = g_variant_ref_sink(value);
-    return client_send(client, FRAME_VALUE,
-                       bytes_of(g_variant_get_data(held), g_variant_get_size(held)));
-}
-
 static int expect(struct client *client, enum frame_type type, struct frame *out)
 {
     TRY(client_next(client, out));

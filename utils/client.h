@@ -45,7 +45,6 @@ int client_begin(struct client *client, const char *name, GVariant *arguments);
  * may send only notes and progress, unless the caller waits for each reply with client_next().
  */
 int client_send(struct client *client, enum frame_type type, struct bytes body);
-int client_send_value(struct client *client, GVariant *value);
 
 /* The next VALUE, DATA, END or ROWS; or STATUS once the request has succeeded. */
 int client_next(struct client *client, struct frame *out);

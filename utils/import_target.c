@@ -91,7 +91,7 @@ int target_begin(struct target *target, enum import_style style)
 
 static int flush(struct target *target)
 {
-    TRY(client_send(target->client, FRAME_DATA, bytes_of(target->steps->data, target->steps->len)));
+    TRY(client_send(target->client, FRAME_DATA, bytes_of_array(target->steps)));
     g_byte_array_set_size(target->steps, 0);
     return 0;
 }
