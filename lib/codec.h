@@ -6,6 +6,7 @@
  *   time     a u64 of the time with its sign bit flipped, for the same reason
  *   varint   seven bits a byte, least significant first; a set top bit means more follow
  *   signed   a varint of the zigzag form: 0, -1, 1, -2 become 0, 1, 2, 3
+ *   timespec a signed of the seconds, then a varint of the nanoseconds
  *   string   a varint length, then the bytes
  *
  * A writer fills a buffer that the caller has sized; overrunning it is a programming error. A
@@ -74,6 +75,12 @@ static inline void put_varint(struct writer *out, uint64_t value)
 static inline void put_signed(struct writer *out, int64_t value)
 {
     put_varint(out, ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0));
+}
+
+static inline void put_timespec(struct writer *out, struct timespec time)
+{
+    put_signed(out, time.tv_sec);
+    put_varint(out, (uint64_t)time.tv_nsec);
 }
 
 static inline void put_string(struct writer *out, struct bytes bytes)
@@ -169,10 +176,25 @@ static inline uint64_t get_varint(struct reader *in)
     return 0;
 }
 
+/* A varint that is bad if it is larger. */
+static inline uint32_t get_at_most(struct reader *in, uint32_t most)
+{
+    uint64_t value = get_varint(in);
+    in->bad |= value > most;
+    return in->bad ? 0 : (uint32_t)value;
+}
+
 static inline int64_t get_signed(struct reader *in)
 {
     uint64_t zigzag = get_varint(in);
     return (int64_t)((zigzag >> 1) ^ (0 - (zigzag & 1)));
+}
+
+static inline struct timespec get_timespec(struct reader *in)
+{
+    struct timespec time = {.tv_sec = get_signed(in)};
+    time.tv_nsec = get_at_most(in, SECOND - 1);
+    return time;
 }
 
 static inline struct bytes get_string(struct reader *in)

@@ -17,32 +17,23 @@ void step_pack(GByteArray *out, const struct step *step)
     put_varint(&head, step->state.uid);
     put_varint(&head, step->state.gid);
     put_varint(&head, step->state.device);
-    put_signed(&head, step->state.mtime.tv_sec);
-    put_varint(&head, (uint64_t)step->state.mtime.tv_nsec);
+    put_timespec(&head, step->state.mtime);
     put_varint(&head, step->state.content.size);
     append_bytes(out, written(&head));
     append_string(out, step->data);
 }
 
-static uint32_t get_up_to(struct reader *in, uint32_t most)
-{
-    uint64_t value = get_varint(in);
-    in->bad |= value > most;
-    return (uint32_t)value;
-}
-
 int step_unpack(struct reader *in, struct step *step, char name[static NAME_MAX + 1])
 {
-    *step = (struct step){.kind = get_up_to(in, STEP_KINDS - 1), .name = name};
+    *step = (struct step){.kind = get_at_most(in, STEP_KINDS - 1), .name = name};
     get_text(in, get_string(in), name, NAME_MAX + 1);
     step->time = get_signed(in);
     step->number = get_varint(in);
-    step->state.mode = get_up_to(in, S_IFMT | ALLPERMS);
-    step->state.uid = get_up_to(in, UINT32_MAX);
-    step->state.gid = get_up_to(in, UINT32_MAX);
+    step->state.mode = get_at_most(in, S_IFMT | ALLPERMS);
+    step->state.uid = get_at_most(in, UINT32_MAX);
+    step->state.gid = get_at_most(in, UINT32_MAX);
     step->state.device = get_varint(in);
-    step->state.mtime.tv_sec = get_signed(in);
-    step->state.mtime.tv_nsec = get_up_to(in, SECOND - 1);
+    step->state.mtime = get_timespec(in);
     step->state.content.size = get_varint(in);
     step->data = get_string(in);
     return in->bad ? fail(-EPROTO, "a step of the import is malformed") : 0;

@@ -100,8 +100,7 @@ static void details_pack(struct writer *out, const struct version *version)
     put_varint(out, state->uid);
     put_varint(out, state->gid);
     put_varint(out, state->device);
-    put_signed(out, state->mtime.tv_sec);
-    put_varint(out, (uint64_t)state->mtime.tv_nsec);
+    put_timespec(out, state->mtime);
     put_varint(out, version->inode);
     put_varint(out, version->serial);
     who_pack(out, &version->by);
@@ -116,8 +115,7 @@ static void details_unpack(struct reader *in, struct version *version)
     state->uid = (uint32_t)get_varint(in);
     state->gid = (uint32_t)get_varint(in);
     state->device = get_varint(in);
-    state->mtime.tv_sec = get_signed(in);
-    state->mtime.tv_nsec = (long)(get_varint(in) % SECOND);
+    state->mtime = get_timespec(in);
     version->inode = get_varint(in);
     version->serial = get_varint(in);
     who_unpack(in, &version->by);

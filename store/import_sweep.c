@@ -30,8 +30,7 @@ int sweep_note_directory(struct import *import, const struct import_level *level
     WRITER(heading, 2 + 2 * VARINT_MAX);
     put_u8(&heading, 0);
     put_u8(&heading, level->fresh);
-    put_signed(&heading, mtime.tv_sec);
-    put_signed(&heading, mtime.tv_nsec);
+    put_timespec(&heading, mtime);
     return sorter_add(import->named, (int64_t)level->dir, written(&heading));
 }
 
@@ -79,13 +78,13 @@ static int remove_unnamed(struct sweep *sweep, uint64_t dir)
     return more;
 }
 
-static int set_mtime(struct import *import, uint64_t dir, const struct state *wanted)
+static int set_mtime(struct import *import, uint64_t dir, struct timespec mtime)
 {
     struct inode inode;
     TRY(tree_inode(import->store, dir, &inode));
-    if (timespec_equal(inode.state.mtime, wanted->mtime))
+    if (timespec_equal(inode.state.mtime, mtime))
         return 0;
-    inode.state.mtime = wanted->mtime;
+    inode.state.mtime = mtime;
     return import_save(import, &inode);
 }
 
@@ -93,18 +92,16 @@ static int sweep_directory(struct sweep *sweep)
 {
     uint64_t dir = (uint64_t)sweep->dir;
     struct reader heading = reader_of(sweep->record);
-    struct state wanted;
     get_u8(&heading);
     bool fresh = get_u8(&heading);
-    wanted.mtime.tv_sec = get_signed(&heading);
-    wanted.mtime.tv_nsec = get_signed(&heading);
+    struct timespec mtime = get_timespec(&heading);
 
     TRY(advance(sweep));
     if (!fresh)
         TRY(remove_unnamed(sweep, dir));
     while (at_name(sweep))
         TRY(advance(sweep));
-    return sweep->import->style == IMPORT_GIT ? 0 : set_mtime(sweep->import, dir, &wanted);
+    return sweep->import->style == IMPORT_GIT ? 0 : set_mtime(sweep->import, dir, mtime);
 }
 
 int sweep_run(struct import *import)

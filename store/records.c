@@ -87,26 +87,6 @@ static int decoded(const struct reader *key, const struct reader *value, const c
     return 0;
 }
 
-static uint32_t get_at_most(struct reader *in, uint32_t most)
-{
-    uint64_t value = get_varint(in);
-    in->bad |= value > most;
-    return in->bad ? 0 : (uint32_t)value;
-}
-
-static void put_timespec(struct writer *out, struct timespec time)
-{
-    put_signed(out, time.tv_sec);
-    put_varint(out, (uint64_t)time.tv_nsec);
-}
-
-static struct timespec get_timespec(struct reader *in)
-{
-    struct timespec time = {.tv_sec = get_signed(in)};
-    time.tv_nsec = get_at_most(in, SECOND - 1);
-    return time;
-}
-
 /* The login uid goes in one higher, so that NO_USER takes a single byte. */
 static void put_who(struct writer *out, const struct who *who)
 {
