@@ -1,12 +1,9 @@
 /* .past itself, and its shelves: the directories whose entries are times and windows. */
 #include "fs/views.h"
 
+#include "lib/calendar.h"
 #include "lib/times.h"
 #include "store/tags.h"
-
-#define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
 
 enum {
     RECENT_DAYS = 30
@@ -118,7 +115,7 @@ struct mark {
 
 static int64_t round_down(int64_t time, int64_t unit)
 {
-    return time - (time % unit + unit) % unit;
+    return time - floor_remainder(time, unit);
 }
 
 static int64_t stretch_start(const struct marks *marks, int64_t time)

@@ -14,6 +14,10 @@ enum {
     DAY_SECONDS = 86400,
 };
 
+#define MINUTE (MINUTE_SECONDS * SECOND)
+#define HOUR (HOUR_SECONDS * SECOND)
+#define DAY (DAY_SECONDS * SECOND)
+
 struct date {
     int64_t year;
     int month, day; /* from 1 */

@@ -1,6 +1,7 @@
 /* The rules are the note "rules", which holds their array as a little-endian GVariant. */
 #include "store/rules.h"
 
+#include "lib/calendar.h"
 #include "lib/patterns.h"
 #include "store/judge.h"
 #include "store/query.h"
@@ -8,8 +9,6 @@
 
 #define NOTE "rules"
 #define RULES_TYPE G_VARIANT_TYPE("a" RULE_TYPE)
-#define HOUR (3600 * SECOND)
-#define DAY (24 * HOUR)
 
 enum {
     CUTOFFS_MAX = 1 << 16
@@ -163,12 +162,9 @@ static int64_t later_by(int64_t time, int64_t duration)
     return time > TIME_NEVER - duration ? TIME_NEVER : time + duration;
 }
 
-static int64_t month_start(int64_t day)
+static int64_t start_of_month(int64_t time)
 {
-    time_t seconds = day / SECOND;
-    struct tm date;
-    localtime_r(&seconds, &date);
-    return time_day_start(day - (date.tm_mday - 1) * DAY + DAY / 2);
+    return local_day_start(month_start(date_of_day(local_day(time)), 0)) * SECOND;
 }
 
 /* A version was live at the end of an hour, a day or a month if the next starts in (begin, end]. */
@@ -180,7 +176,7 @@ static int64_t thin_expiry(const struct version *version, int64_t now)
     int64_t day = time_day_start(version->end);
     int64_t hour = version->end - (version->end - day) % HOUR;
     if (day > version->begin)
-        return month_start(day) > version->begin ? TIME_NEVER : later_by(day, 365 * DAY);
+        return start_of_month(day) > version->begin ? TIME_NEVER : later_by(day, 365 * DAY);
     return hour > version->begin ? later_by(hour, 7 * DAY) : expiry;
 }
 

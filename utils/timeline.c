@@ -25,16 +25,15 @@ static int parse_length(const char *option, const char *text, int64_t *out)
 /* The shortest round length that fits the window on a screen. */
 static int64_t round_step(struct window window)
 {
-    const int64_t minute = MINUTE_SECONDS, hour = HOUR_SECONDS, day = DAY_SECONDS;
-    const int64_t lengths[] = {
-        1,          2,          5,           10,          15,          30,      minute,
-        2 * minute, 5 * minute, 10 * minute, 15 * minute, 30 * minute, hour,    2 * hour,
-        3 * hour,   6 * hour,   12 * hour,   day,         2 * day,     7 * day, 14 * day,
-        28 * day,   91 * day,   182 * day,   364 * day,
+    static const int64_t lengths[] = {
+        SECOND,     2 * SECOND, 5 * SECOND,  10 * SECOND, 15 * SECOND, 30 * SECOND, MINUTE,
+        2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR,        2 * HOUR,
+        3 * HOUR,   6 * HOUR,   12 * HOUR,   DAY,         2 * DAY,     7 * DAY,     14 * DAY,
+        28 * DAY,   91 * DAY,   182 * DAY,   364 * DAY,
     };
     struct steps steps = {window};
     for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
-        steps.every = lengths[i] * SECOND;
+        steps.every = lengths[i];
         if (steps_count(&steps) <= SCREENFUL)
             break;
     }
