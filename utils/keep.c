@@ -103,8 +103,8 @@ static int set_rule(struct client *client, const struct rule *rule, bool yes)
         TRY(client_call(client, "rule-toll", rule_pack(rule), TOLL_TYPE, &toll));
         g_autofree char *meaning = rule_meaning(rule);
         g_autofree char *words = toll_words(toll);
-        TRY(confirm(false, "from now on, keep %s of '%s'? The rules would remove %s", meaning,
-                    rule->glob, words));
+        TRY(confirm("from now on, keep %s of '%s'? The rules would remove %s", meaning, rule->glob,
+                    words));
     }
     return client_call(client, "rule-set", rule_pack(rule), NULL, NULL);
 }

@@ -8,8 +8,6 @@
 
 #include <fcntl.h>
 
-#define STORE_SUFFIX ".pastfs"
-
 static int check_apart(const char *store, const char *directory)
 {
     if (path_below(directory, store))

@@ -3,6 +3,9 @@
 
 #include "lib/base.h"
 
+#define STORE_SUFFIX ".pastfs" /* makes the name of a directory's store, unless another is given   \
+                                */
+
 struct place {
     char *store;  /* absolute */
     char **paths; /* from the top, which is ""; at least one */

@@ -47,7 +47,7 @@ static int ask(struct pruning *pruning)
     }
     g_autofree char *why = reason(pruning);
     g_autofree char *words = toll_words(toll);
-    return confirm(false, "remove %s? That is %s", why, words);
+    return confirm("remove %s? That is %s", why, words);
 }
 
 static int run(char **argv)

@@ -38,8 +38,8 @@ static void name_sample(GVariant *sample, const char *what)
 static void name_originals(const struct place *place)
 {
     g_autofree char *mount = g_strdup(place->mount);
-    if (!mount && g_str_has_suffix(place->store, ".pastfs"))
-        mount = g_strndup(place->store, strlen(place->store) - strlen(".pastfs"));
+    if (!mount && g_str_has_suffix(place->store, STORE_SUFFIX))
+        mount = g_strndup(place->store, strlen(place->store) - strlen(STORE_SUFFIX));
     g_autofree char *originals = mount ? g_strconcat(mount, ORIGINALS_SUFFIX, NULL) : NULL;
     if (originals && g_file_test(originals, G_FILE_TEST_EXISTS))
         note("not reached: the originals in %s", originals);
@@ -79,7 +79,7 @@ static int ask(struct purging *purging)
         purging->window = (struct window){TIME_NEVER, TIME_NEVER};
         return 0;
     }
-    return confirm(false, "remove %s, for good and from tagged trees too?", words);
+    return confirm("remove %s, for good and from tagged trees too?", words);
 }
 
 static int run(char **argv)

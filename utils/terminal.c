@@ -112,10 +112,8 @@ void progress_clear(void)
     progress_line.showing = false;
 }
 
-int confirm(bool yes, const char *format, ...)
+int confirm(const char *format, ...)
 {
-    if (yes)
-        return 0;
     bool can_ask = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
 
     va_list arguments;

@@ -25,5 +25,5 @@ extern const struct progress terminal_progress;
 /* Wipes the progress line. A note does so by itself. */
 void progress_clear(void);
 
-/* Asks a question, unless `yes`. Fails if the answer is no, or there is no terminal to ask on. */
-int confirm(bool yes, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Asks a question. Fails if the answer is no, or there is no terminal to ask on. */
+int confirm(const char *format, ...) G_GNUC_PRINTF(1, 2);

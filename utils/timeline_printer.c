@@ -58,8 +58,7 @@ static void add_bar(struct table *table, const struct step *step, uint64_t most)
 {
     char first[TIME_TEXT_MAX], began[NUMBER_MAX], ended[NUMBER_MAX], live[NUMBER_MAX];
     time_format(step->window.first, TIME_LOCAL, first);
-    g_autofree char *size = size_words(step->bytes);
-    g_autofree char *saved = g_str_to_ascii(size, "C");
+    g_autofree char *saved = size_words(step->bytes);
     g_autofree char *bar = g_strnfill((changes_in(step) * BAR_CELLS + most - 1) / most, '#');
     table_add(table,
               (const char *[]){first, number_text(step->began, began),
