@@ -96,10 +96,8 @@ static GArray *take_kept(struct collector *collector)
 static int mark_kept(struct collector *collector, struct ref ref)
 {
     int error = marks_add(collector->marks, ref);
-    struct object_key key = object_key(ref.id);
     AUTO(db_value) value = NULL;
-    if (error &&
-        db_get(collector->objects->db, NULL, DB_OBJECTS, KEY_BYTES(key), &value) == -ENOENT)
+    if (error && objects_get(collector->objects, ref.id, &value) == -ENOENT)
         return 0;
     return error;
 }
@@ -192,9 +190,8 @@ static int sweep_chained(void *context, uint64_t id, struct link link G_GNUC_UNU
     struct collector *collector = context;
     if (!is_garbage(collector, id))
         return 0;
-    struct object_key key = object_key(id);
     AUTO(db_value) value = NULL;
-    bool readable = db_get(collector->objects->db, NULL, DB_OBJECTS, KEY_BYTES(key), &value) == 0;
+    bool readable = objects_get(collector->objects, id, &value) == 0;
     link_put(collector->batch, id, (struct link){0});
     return delete_object(collector, id, readable ? db_value_bytes(value).size : 0);
 }

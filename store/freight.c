@@ -33,16 +33,10 @@ int parcel_verify(struct parcel parcel, struct record *out)
     return digest_check(parcel.id, &out->digest, bytes_of(bytes, out->size));
 }
 
-static int get_value(struct objects *objects, uint64_t id, struct db_value **out)
-{
-    struct object_key key = object_key(id);
-    return db_get(objects->db, NULL, DB_OBJECTS, KEY_BYTES(key), out);
-}
-
 bool objects_have(struct objects *objects, uint64_t id)
 {
     AUTO(db_value) value = NULL;
-    return get_value(objects, id, &value) == 0;
+    return objects_get(objects, id, &value) == 0;
 }
 
 /* One that cannot be read may be evicted, so it counts. */
@@ -50,7 +44,7 @@ bool objects_evicted(struct objects *objects, uint64_t id)
 {
     AUTO(db_value) value = NULL;
     struct record record;
-    int found = get_value(objects, id, &value);
+    int found = objects_get(objects, id, &value);
     return found == 0 ? record_parse(id, db_value_bytes(value), &record) != 0 ||
                             record.kind == RECORD_EVICTED
                       : found != -ENOENT;
@@ -76,7 +70,7 @@ static void put_back(struct objects *objects, struct parcel parcel)
     if (pthread_mutex_trylock(&objects->upkeep) != 0)
         return;
     AUTO(db_value) value = NULL;
-    if (objects->sparse || get_value(objects, parcel.id, &value) != -ENOENT)
+    if (objects->sparse || objects_get(objects, parcel.id, &value) != -ENOENT)
         objects_replace(objects, parcel);
     pthread_mutex_unlock(&objects->upkeep);
 }
@@ -88,7 +82,7 @@ int objects_fetch(struct objects *objects, uint64_t id, int error, GBytes **out)
     g_autofree char *cause = g_strdup(failure(error));
     AUTO(db_value) value = NULL;
     struct record left = {RECORD_KINDS};
-    if (get_value(objects, id, &value) == 0)
+    if (objects_get(objects, id, &value) == 0)
         record_parse(id, db_value_bytes(value), &left);
 
     expect_delay();

@@ -95,11 +95,22 @@ bool objects_keep(struct objects *objects, struct ref ref)
            id_set_has(objects->marked, ref.id);
 }
 
+static int get_value(struct objects *objects, const struct db_snapshot *snapshot, uint64_t id,
+                     struct db_value **out)
+{
+    struct object_key key = object_key(id);
+    return db_get(objects->db, snapshot, DB_OBJECTS, KEY_BYTES(key), out);
+}
+
+int objects_get(struct objects *objects, uint64_t id, struct db_value **out)
+{
+    return get_value(objects, NULL, id, out);
+}
+
 static int read_record(struct objects *objects, const struct db_snapshot *snapshot, uint64_t id,
                        struct db_value **value, struct record *out)
 {
-    struct object_key key = object_key(id);
-    int error = db_get(objects->db, snapshot, DB_OBJECTS, KEY_BYTES(key), value);
+    int error = get_value(objects, snapshot, id, value);
     if (error == -ENOENT)
         return object_damaged(id, "is missing");
     TRY(error);

@@ -53,6 +53,9 @@ static inline struct ref ref_of(const struct content *content)
     return (struct ref){content->root, content->size, content->filled, HEIGHT_UNKNOWN};
 }
 
+/* The bytes of an object's record, or -ENOENT. */
+int objects_get(struct objects *objects, uint64_t id, struct db_value **out);
+
 /* Reads a record, whose payload lasts as long as `value`. Here a missing object is -EIO. */
 int objects_record(struct objects *objects, uint64_t id, struct db_value **value,
                    struct record *out);

@@ -127,9 +127,8 @@ int shares_add(struct shares *shares, const struct content *content, const GArra
 
 static int weigh_object(struct shares *shares, uint64_t id, uint32_t party, uint64_t *bytes)
 {
-    struct object_key key = object_key(id);
     AUTO(db_value) value = NULL;
-    int found = db_get(shares->objects->db, NULL, DB_OBJECTS, KEY_BYTES(key), &value);
+    int found = objects_get(shares->objects, id, &value);
     if (found != 0)
         return found == -ENOENT ? 0 : found;
     size_t count;
