@@ -15,8 +15,6 @@ struct coders {
     ZSTD_DCtx *decompressor;
 };
 
-static pthread_key_t coders_key;
-
 static void coders_free(void *data)
 {
     struct coders *coders = data;
@@ -25,21 +23,15 @@ static void coders_free(void *data)
     g_free(coders);
 }
 
-static void make_coders_key(void)
-{
-    pthread_key_create(&coders_key, coders_free);
-}
-
 static struct coders *own_coders(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_coders_key);
-    struct coders *coders = pthread_getspecific(coders_key);
+    static GPrivate own = G_PRIVATE_INIT(coders_free);
+    struct coders *coders = g_private_get(&own);
     if (!coders) {
         coders = g_new(struct coders, 1);
         *coders = (struct coders){ZSTD_createCCtx(), ZSTD_createDCtx()};
         g_assert(coders->compressor && coders->decompressor);
-        pthread_setspecific(coders_key, coders);
+        g_private_set(&own, coders);
     }
     return coders;
 }
