@@ -25,9 +25,11 @@ int call_flush(struct call *call)
     return error;
 }
 
-int call_row(struct call *call, const struct version *version, bool details)
+int call_row(void *context, const struct version *version)
 {
-    row_pack(call->rows, version, details);
+    const struct row_sink *sink = context;
+    struct call *call = sink->call;
+    row_pack(call->rows, version, sink->details);
     return call->rows->len < ROWS_FRAME_SIZE ? 0 : call_flush(call);
 }
 
@@ -105,4 +107,10 @@ int call_require_paths(struct call *call, struct history *history, char *const *
                         *path);
     }
     return 0;
+}
+
+int call_open_query(struct call *call, const struct query *query, struct history **out)
+{
+    TRY(call_open_history(call, query->window.last, out));
+    return call_require_paths(call, *out, query->paths);
 }

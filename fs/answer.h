@@ -44,8 +44,16 @@ int call_reply(struct call *call, GVariant *value);
 int call_send(struct call *call, enum frame_type type, struct bytes body);
 int call_note(struct call *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Gathers rows into large frames. They leave before any other frame, or with call_flush(). */
-int call_row(struct call *call, const struct version *version, bool details);
+struct row_sink {
+    struct call *call;
+    bool details;
+};
+
+/*
+ * A version_visitor, whose context is a row_sink. It gathers rows into large frames, which leave
+ * before any other frame, or with call_flush().
+ */
+int call_row(void *context, const struct version *version);
 int call_flush(struct call *call);
 
 /* The next VALUE, DATA or END that the client streams. If it left instead, that is an error. */
@@ -62,6 +70,9 @@ int call_note_gaps(struct call *call, const struct history *history);
 
 /* Fails with -ENOENT, naming it, for a path that nothing ever had. `paths` ends with NULL. */
 int call_require_paths(struct call *call, struct history *history, char *const *paths);
+
+/* Both of those, for a query's window and paths. Close `out` also after a failure. */
+int call_open_query(struct call *call, const struct query *query, struct history **out);
 
 typedef int answer_function(struct call *call, GVariant *arguments);
 

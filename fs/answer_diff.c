@@ -55,8 +55,7 @@ int answer_diff(struct call *call, GVariant *arguments)
     AUTO_QUERY query = {0};
     AUTO(history) history = NULL;
     TRY(query_unpack(packed, &query));
-    TRY(call_open_history(call, query.window.last, &history));
-    TRY(call_require_paths(call, history, query.paths));
+    TRY(call_open_query(call, &query, &history));
 
     g_autoptr(GString) held = g_string_new(NULL);
     struct diffing diffing = {

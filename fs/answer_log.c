@@ -4,17 +4,6 @@
 #include "lib/wire.h"
 #include "store/log.h"
 
-struct listing {
-    struct call *call;
-    bool details;
-};
-
-static int send_row(void *context, const struct version *version)
-{
-    struct listing *listing = context;
-    return call_row(listing->call, version, listing->details);
-}
-
 int answer_log(struct call *call, GVariant *arguments)
 {
     g_autofree char *path = NULL;
@@ -25,7 +14,7 @@ int answer_log(struct call *call, GVariant *arguments)
     TRY(path_check(path));
     TRY(call_open_history(call, TIME_NEVER, &history));
     TRY(call_require_paths(call, history, (char *[]){path, NULL}));
-    TRY(log_visit(history, &(struct log){path, follow, distinct, details}, send_row,
-                  &(struct listing){call, details}));
+    TRY(log_visit(history, &(struct log){path, follow, distinct, details}, call_row,
+                  &(struct row_sink){call, details}));
     return call_note_gaps(call, history);
 }

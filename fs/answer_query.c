@@ -10,22 +10,15 @@ enum {
     ROWS_BETWEEN_CHECKS = 1 << 16
 };
 
-struct listing {
+struct tally {
     struct call *call;
-    bool details;
     uint64_t count;
 };
 
-static int send_row(void *context, const struct version *version)
-{
-    struct listing *listing = context;
-    return call_row(listing->call, version, listing->details);
-}
-
 static int count_row(void *context, const struct version *version G_GNUC_UNUSED)
 {
-    struct listing *listing = context;
-    return ++listing->count % ROWS_BETWEEN_CHECKS ? 0 : call_check(listing->call);
+    struct tally *tally = context;
+    return ++tally->count % ROWS_BETWEEN_CHECKS ? 0 : call_check(tally->call);
 }
 
 static int explain(struct call *call, const struct cost *cost)
@@ -53,15 +46,14 @@ int answer_query(struct call *call, GVariant *arguments)
     AUTO_QUERY query = {0};
     AUTO(history) history = NULL;
     TRY(query_unpack(packed, &query));
-    TRY(call_open_history(call, query.window.last, &history));
-    TRY(call_require_paths(call, history, query.paths));
+    TRY(call_open_query(call, &query, &history));
 
-    struct listing listing = {call, query.details};
     if (only_count) {
-        TRY(query_visit(history, &query, count_row, &listing));
-        TRY(call_reply(call, g_variant_new_uint64(listing.count)));
+        struct tally tally = {call};
+        TRY(query_visit(history, &query, count_row, &tally));
+        TRY(call_reply(call, g_variant_new_uint64(tally.count)));
     } else {
-        TRY(query_visit_sorted(history, &query, send_row, &listing));
+        TRY(query_visit_sorted(history, &query, call_row, &(struct row_sink){call, query.details}));
     }
     TRY(call_note_gaps(call, history));
     return explained ? explain(call, history_cost(history)) : 0;

@@ -24,8 +24,7 @@ int answer_timeline(struct call *call, GVariant *arguments)
         return fail(-EINVAL, "the steps are malformed");
 
     AUTO(history) history = NULL;
-    TRY(call_open_history(call, query.window.last, &history));
-    TRY(call_require_paths(call, history, query.paths));
+    TRY(call_open_query(call, &query, &history));
     g_autoptr(GVariantBuilder) builder = g_variant_builder_new(G_VARIANT_TYPE("a" STEP_TYPE));
     TRY(timeline_visit(history, &query, &steps, add_step, builder));
     TRY(call_reply(call, g_variant_builder_end(builder)));

@@ -131,13 +131,3 @@ int answer_watch(struct call *call, GVariant *arguments)
     };
     return once ? catch_up(&watch) : keep_up(&watch);
 }
-
-/* Answers `extent`: () -> "(txx)", a number that tells the store, and its first and last save. */
-int answer_extent(struct call *call, GVariant *arguments G_GNUC_UNUSED)
-{
-    struct store_summary summary;
-    call_settle(call);
-    store_summarize(call->store, &summary);
-    return call_reply(call, g_variant_new("(txx)", events_source(call->store), summary.first_save,
-                                          summary.last_save));
-}
