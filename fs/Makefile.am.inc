@@ -33,6 +33,7 @@ pastfsd_LDADD = libfs.a libremote.a $(STORE_LIBS) $(FUSE_LIBS) $(CURL_LIBS)
 libfs_a_SOURCES += fs/privileges.c fs/privileges.h
 libfs_a_SOURCES += fs/answer_tag.c
 libfs_a_SOURCES += fs/answer_diff.c
+libfs_a_SOURCES += fs/answer_du.c
 libfs_a_SOURCES += fs/answer_log.c
 libfs_a_SOURCES += fs/answer_timeline.c
 libfs_a_SOURCES += fs/answer_watch.c

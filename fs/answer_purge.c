@@ -1,7 +1,6 @@
-/* Answers `purge` and `du`, which tells what a purge would free. */
+/* Answers `purge`: (as of when, the window, the paths, whether to do it) -> PURGE_TYPE. */
 #include "fs/answer.h"
 
-#include "lib/paths.h"
 #include "lib/wire.h"
 #include "store/claims.h"
 #include "store/query.h"
@@ -11,14 +10,6 @@
 enum {
     NAMED_MAX = 20 /* paths of each kind that a purge names, of those that it leaves */
 };
-
-static int unpack_paths(GVariant *list, char ***out)
-{
-    *out = g_variant_dup_bytestring_array(list, NULL);
-    for (char **path = *out; *path; path++)
-        TRY(path_check(*path));
-    return **out ? 0 : fail(-EINVAL, "no path was given");
-}
 
 /* Some paths, and whether there are more. */
 struct sample {
@@ -104,7 +95,6 @@ static GVariant *pack_sample(const struct sample *sample)
         "(@aayb)", g_variant_new_bytestring_array((void *)paths->pdata, paths->len), sample->more);
 }
 
-/* `purge`: (as of when, the window, the paths, whether to do it) -> PURGE_TYPE. */
 int answer_purge(struct call *call, GVariant *arguments)
 {
     g_autoptr(GPtrArray) current = g_ptr_array_new_with_free_func(g_free);
@@ -115,76 +105,11 @@ int answer_purge(struct call *call, GVariant *arguments)
     gboolean really;
     g_variant_get(arguments, "(xxx@aayb)", &purge.now, &purge.window.first, &purge.window.last,
                   &list, &really);
-    TRY(unpack_paths(list, &paths));
+    TRY(paths_unpack(list, &paths));
     purge.paths = paths;
     TRY(run_purge(&purge, really));
     return call_reply(call, g_variant_new("(@" TOLL_TYPE "t@(aayb)@(aayb))",
                                           g_variant_new(TOLL_TYPE, purge.versions, purge.bytes),
                                           purge.held, pack_sample(&purge.current),
                                           pack_sample(&purge.sharers)));
-}
-
-static int add_child(void *children, const struct version *version)
-{
-    if (!g_hash_table_contains(children, version->path))
-        g_hash_table_add(children, g_strdup(version->path));
-    return 0;
-}
-
-/* Puts before each path every name that it has ever held. */
-static int add_children(struct history *history, char ***paths)
-{
-    g_autoptr(GHashTable) children = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct query query = {WINDOW_ALL, *paths, DEPTH_CHILDREN, .types = TYPES_ALL};
-    TRY(query_visit(history, &query, add_child, children));
-    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(children, NULL);
-    g_autoptr(GStrvBuilder) all = g_strv_builder_new();
-    g_strv_builder_addv(all, (const char **)names);
-    g_strv_builder_addv(all, (const char **)*paths);
-    g_strfreev(*paths);
-    *paths = g_strv_builder_end(all);
-    return 0;
-}
-
-static int add_size(void *sum, const struct version *version)
-{
-    *(uint64_t *)sum += version->state.content.size;
-    return 0;
-}
-
-static int measure(struct call *call, char ***paths, bool each, GVariantBuilder *rows)
-{
-    TIDYING(call->store);
-    AUTO(history) history = NULL;
-    AUTO(judge) judge = NULL;
-    AUTO(survey) survey = NULL;
-    TRY(call_open_history(call, TIME_NEVER, &history));
-    TRY(call_require_paths(call, history, *paths));
-    if (each)
-        TRY(add_children(history, paths));
-    TRY(claims_judge_new(history, *paths, WINDOW_ALL, &judge));
-    TRY(survey_take(history, &(struct survey_plan){judge, g_strv_length(*paths)}, &call->progress,
-                    &survey));
-
-    for (size_t i = 0; (*paths)[i]; i++) {
-        uint64_t live = 0;
-        struct query query = {{judge->now, judge->now}, (char *[]){(*paths)[i], NULL}};
-        TRY(query_visit(history, &query, add_size, &live));
-        g_variant_builder_add(rows, "(ttt^ay)", live, survey->bytes[i], survey->freed[i],
-                              (*paths)[i]);
-    }
-    return 0;
-}
-
-/* `du`: (the paths, whether to add what each has held) -> DU_TYPE, with the paths given last. */
-int answer_du(struct call *call, GVariant *arguments)
-{
-    g_autoptr(GVariant) list = NULL;
-    g_auto(GStrv) paths = NULL;
-    gboolean each;
-    g_variant_get(arguments, "(@aayb)", &list, &each);
-    TRY(unpack_paths(list, &paths));
-    g_auto(GVariantBuilder) rows = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE(DU_TYPE));
-    TRY(measure(call, &paths, each, &rows));
-    return call_reply(call, g_variant_builder_end(&rows));
 }

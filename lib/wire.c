@@ -43,6 +43,14 @@ int path_check(const char *path)
     return 0;
 }
 
+int paths_unpack(GVariant *list, char ***out)
+{
+    *out = g_variant_dup_bytestring_array(list, NULL);
+    for (char **path = *out; *path; path++)
+        TRY(path_check(*path));
+    return **out ? 0 : fail(-EINVAL, "no path was given");
+}
+
 int query_unpack(GVariant *value, struct query *out)
 {
     g_autoptr(GVariant) program = NULL;

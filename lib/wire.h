@@ -66,6 +66,9 @@ void query_clear(struct query *query);
 /* Refuses a path that is not a plain one from the top: no empty name, no "." and no "..". */
 int path_check(const char *path);
 
+/* Takes one or more such paths from an "aay". Free `out` also after a failure. */
+int paths_unpack(GVariant *list, char ***out);
+
 /* Appends a version to the body of a ROWS frame. Content travels as its size alone. */
 void row_pack(GByteArray *rows, const struct version *version, bool details);
 
