@@ -10,6 +10,7 @@ pastfs_SOURCES += utils/json.c utils/json.h
 pastfs_SOURCES += utils/mounts.c utils/mounts.h
 pastfs_SOURCES += utils/place.c utils/place.h
 pastfs_SOURCES += utils/printer.c utils/printer.h
+pastfs_SOURCES += utils/resolve.c utils/resolve.h
 pastfs_SOURCES += utils/table.c utils/table.h
 pastfs_SOURCES += utils/terminal.c utils/terminal.h
 pastfs_SOURCES += utils/mount.c

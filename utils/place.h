@@ -1,10 +1,11 @@
 /* Where a command acts: which store, and which paths in it. */
 #pragma once
 
-#include "lib/base.h"
+#include "utils/resolve.h"
 
-#define STORE_SUFFIX ".pastfs" /* makes the name of a directory's store, unless another is given   \
-                                */
+#define STORE_SUFFIX                                                                               \
+    ".pastfs" /* makes the name of a directory's store, unless another is given                    \
+               */
 
 struct place {
     char *store;  /* absolute */
@@ -34,6 +35,3 @@ int place_working_directory(const struct place *place, char **out);
  * message names `option` as the way to give that.
  */
 int place_refuse_past(const char *typed, const char *option);
-
-/* An absolute path with no links in it. Its last names need not exist, nor its mount be alive. */
-int path_resolve(const char *path, char **out);
