@@ -46,7 +46,7 @@ static int open_session(struct mount *mount, const char *directory, const char *
     return privileges_undertake(mount->session);
 }
 
-static void hear_of_removal(void *mount)
+static void hear_past(void *mount)
 {
     mount_changed_past(mount);
 }
@@ -78,7 +78,7 @@ int mount_start(struct store *store, const char *directory, const char *text, st
         mount_stop(mount);
         return result;
     }
-    store_tend(store, hear_of_removal, mount);
+    store_tend(store, hear_past, mount);
     *out = mount;
     return 0;
 }
@@ -182,11 +182,6 @@ static void hear_inode(void *context, uint64_t inode)
     struct mount *mount = context;
     nodes_refresh(mount->nodes, inode);
     mount_changed_inode(mount, inode);
-}
-
-static void hear_past(void *mount)
-{
-    mount_changed_past(mount);
 }
 
 static void settle(void *mount)
