@@ -24,6 +24,8 @@ AC_CHECK_LIB([b2], [blake2b_ref],
 PKG_CHECK_MODULES([ZSTD], [libzstd])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([CURL], [libcurl >= 7.87])
+PKG_CHECK_EXISTS([fuse3 >= 3.17.1],
+    [AC_DEFINE([HAVE_FUSE_TMPFILE], [1], [libfuse passes on the requests for O_TMPFILE.])])
 AC_DEFINE([FUSE_USE_VERSION], [35], [The libfuse API that the daemon is written to.])
 
 WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \

@@ -17,6 +17,7 @@ struct making {
 };
 
 int live_make(fuse_req_t request, uint64_t dir, const char *name, const struct making *making);
+int live_make_nameless(fuse_req_t request, uint64_t dir, const struct making *making);
 int live_link(fuse_req_t request, uint64_t id, uint64_t dir, const char *name);
 int live_remove(fuse_req_t request, uint64_t dir, const char *name);
 int live_rename(fuse_req_t request, const struct tree_move *move);

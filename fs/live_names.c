@@ -18,6 +18,14 @@ static int reply_inode(fuse_req_t request, const struct inode *inode)
     return 0;
 }
 
+static int reply_created(fuse_req_t request, const struct inode *inode,
+                         const struct fuse_file_info *file)
+{
+    struct fuse_entry_param entry = entry_of(inode);
+    fuse_reply_create(request, &entry, file);
+    return 0;
+}
+
 int live_lookup(fuse_req_t request, uint64_t dir, const char *name)
 {
     struct mount *mount = mount_of(request);
@@ -77,23 +85,32 @@ static int inherit(fuse_req_t request, uint64_t dir, struct state *state, GByteA
     return acl_inherit(bytes_of_array(inherited), caller->umask, &state->mode, xattrs);
 }
 
+/* Keep `xattrs_kept` until the inode is stored. */
+static int draft_inode(fuse_req_t request, uint64_t dir, const struct making *making,
+                       struct inode *inode, struct draft **xattrs_kept)
+{
+    struct store *store = mount_of(request)->store;
+    struct timespec now = timespec_of(store_now(store));
+    *inode =
+        (struct inode){.state = {making->mode, .device = making->device, now}, .atime = now, now};
+
+    g_autoptr(GByteArray) xattrs = g_byte_array_new();
+    TRY(inherit(request, dir, &inode->state, xattrs));
+    if (xattrs->len == 0)
+        return 0;
+    return draft_of_bytes(store_objects(store), bytes_of_array(xattrs), &inode->state.xattrs,
+                          xattrs_kept);
+}
+
 static int create_inode(fuse_req_t request, uint64_t dir, const char *name,
                         const struct making *making, struct inode *inode)
 {
     struct store *store = mount_of(request)->store;
-    struct timespec now = timespec_of(store_now(store));
-    *inode = (struct inode){.state = {making->mode, .device = making->device, now}, .atime = now};
-    struct state *state = &inode->state;
-
-    g_autoptr(GByteArray) xattrs = g_byte_array_new();
     AUTO(draft) xattrs_kept = NULL;
     AUTO(draft) link_kept = NULL;
-    TRY(inherit(request, dir, state, xattrs));
-    if (xattrs->len)
-        TRY(draft_of_bytes(store_objects(store), bytes_of_array(xattrs), &state->xattrs,
-                           &xattrs_kept));
+    TRY(draft_inode(request, dir, making, inode, &xattrs_kept));
     if (making->link)
-        TRY(draft_of_bytes(store_objects(store), bytes_of_text(making->link), &state->content,
+        TRY(draft_of_bytes(store_objects(store), bytes_of_text(making->link), &inode->state.content,
                            &link_kept));
 
     struct act act = act_of(request);
@@ -111,9 +128,20 @@ int live_make(fuse_req_t request, uint64_t dir, const char *name, const struct m
         TRY(node_take(mount_of(request)->nodes, inode.id, &node));
         TRY(live_open_node(request, node, making->file, true));
     }
-    struct fuse_entry_param entry = entry_of(&inode);
-    fuse_reply_create(request, &entry, making->file);
-    return 0;
+    return reply_created(request, &inode, making->file);
+}
+
+int live_make_nameless(fuse_req_t request, uint64_t dir, const struct making *making)
+{
+    struct inode inode;
+    AUTO(draft) xattrs_kept = NULL;
+    TRY(draft_inode(request, dir, making, &inode, &xattrs_kept));
+    {
+        AUTO(node) node = node_take_nameless(mount_of(request)->nodes, &inode);
+        node->xattrs = g_steal_pointer(&xattrs_kept);
+        TRY(live_open_node(request, node, making->file, true));
+    }
+    return reply_created(request, &inode, making->file);
 }
 
 /* Takes the node that has a name, and saves it, as its names are about to change. */
@@ -132,6 +160,10 @@ int live_link(fuse_req_t request, uint64_t id, uint64_t dir, const char *name)
     struct inode inode;
     AUTO(node) node = NULL;
     TRY(node_take(mount->nodes, id, &node));
+    if (node->removed && !node->inode.serial) {
+        TRY(node_name(node, &act, dir, name));
+        return reply_inode(request, &node->inode);
+    }
     TRY(node_save(node));
     TRY(tree_link(mount->store, &act, id, dir, name, 0, &inode));
     node_renamed(node, &inode);

@@ -208,6 +208,27 @@ void node_renamed(struct node *node, const struct inode *inode)
     node->references++;
 }
 
+struct node *node_take_nameless(struct nodes *nodes, struct inode *inode)
+{
+    inode->id = tree_reserve(nodes->store);
+    struct node *node = find_or_add(nodes, inode->id);
+    mutex_take(&node->lock);
+    node->inode = *inode;
+    node_renamed(node, inode);
+    return node;
+}
+
+int node_name(struct node *node, const struct act *act, uint64_t dir, const char *name)
+{
+    struct inode inode;
+    TRY(prepare_save(node, false, &inode));
+    TRY(tree_create(node->nodes->store, act, dir, name, TREE_RESERVED, &inode));
+    node->inode = inode;
+    node->removed = false;
+    nodes_forget(node->nodes, node->id); /* the store remembers it from here on */
+    return 0;
+}
+
 void nodes_refresh(struct nodes *nodes, uint64_t id)
 {
     AUTO(node) node = find_or_add(nodes, id);

@@ -13,6 +13,7 @@
  * 4. A save by a release begins at the last change or close, so before close() returned.
  * 5. Other changes join the save while there is a writer, and are saved at once otherwise.
  * 6. A save that fails leaves the file unsaved, and the timer tries again.
+ * 7. A file made with O_TMPFILE is like one that was removed, until a link saves it under a name.
  *
  * A node's lock is taken before any of the store's, and never together with another node's.
  */
@@ -62,6 +63,12 @@ void nodes_forget(struct nodes *nodes, uint64_t id);
 int node_take(struct nodes *nodes, uint64_t id, struct node **out);
 void node_put(struct node *node);
 DEFINE_AUTO(node, node_put)
+
+/* Takes a new node for an inode that has no name, and gives that an id. */
+struct node *node_take_nameless(struct nodes *nodes, struct inode *inode);
+
+/* Gives such a node its first name, and so its first version. */
+int node_name(struct node *node, const struct act *act, uint64_t dir, const char *name);
 
 /* Keeps a node, without its lock, until node_unref(). */
 struct node *node_ref(struct node *node);

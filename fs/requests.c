@@ -116,6 +116,14 @@ static void on_create(fuse_req_t request, fuse_ino_t dir, const char *name, mode
     make(request, dir, name, (struct making){mode, .file = file});
 }
 
+#ifdef HAVE_FUSE_TMPFILE
+static void on_tmpfile(fuse_req_t request, fuse_ino_t dir, mode_t mode, struct fuse_file_info *file)
+{
+    struct making making = {mode, .file = file};
+    conclude(request, dir, is_past(dir) ? -EROFS : live_make_nameless(request, dir, &making));
+}
+#endif
+
 static void on_remove(fuse_req_t request, fuse_ino_t dir, const char *name)
 {
     conclude(request, dir, in_past(dir, name) ? -EROFS : live_remove(request, dir, name));
@@ -318,6 +326,9 @@ const struct fuse_lowlevel_ops REQUESTS = {
     .mkdir = on_mkdir,
     .symlink = on_symlink,
     .create = on_create,
+#ifdef HAVE_FUSE_TMPFILE
+    .tmpfile = on_tmpfile,
+#endif
     .unlink = on_remove,
     .rmdir = on_remove,
     .rename = on_rename,

@@ -117,6 +117,12 @@ static int clear_slot(struct change *change, struct slot *slot, unsigned flags)
     return flags & TREE_REPLACE ? unlink_slot(change, slot, ENDING_REPLACED) : -EEXIST;
 }
 
+uint64_t tree_reserve(struct store *store)
+{
+    LOCKED(&store->lock);
+    return ++store->totals.last_inode;
+}
+
 int tree_create(struct store *store, const struct act *act, uint64_t dir, const char *name,
                 unsigned flags, struct inode *inode)
 {
@@ -129,7 +135,7 @@ int tree_create(struct store *store, const struct act *act, uint64_t dir, const 
     TRY(clear_slot(change, &slot, flags));
     TRY(objects_admit(store->objects, 0));
 
-    inode->id = ++change->totals.last_inode;
+    inode->id = flags & TREE_RESERVED ? inode->id : ++change->totals.last_inode;
     inode->serial = flags & TREE_UNSAVED ? 0 : ++change->totals.last_serial;
     inode->links = S_ISDIR(inode->state.mode) ? 2 : 1;
     fill_slot(change, &slot, inode, false);

@@ -75,7 +75,11 @@ int tree_list(struct store *store, uint64_t dir, uint64_t after, tree_visitor *v
 enum {
     TREE_REPLACE = 1 << 0, /* take the place of whatever has the name, an empty directory too */
     TREE_UNSAVED = 1 << 1, /* stay out of history, and vanish in a crash, until saved or promised */
+    TREE_RESERVED = 1 << 2, /* keep `inode->id`, which came from tree_reserve() */
 };
+
+/* An id for an inode that has no name yet, and of which nothing is stored until it gets one. */
+uint64_t tree_reserve(struct store *store);
 
 /* Makes a new inode from `inode->state` and `inode->atime`, and fills in the rest. */
 int tree_create(struct store *store, const struct act *act, uint64_t dir, const char *name,
