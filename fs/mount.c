@@ -51,19 +51,19 @@ static void hear_past(void *mount)
     mount_changed_past(mount);
 }
 
-int mount_start(struct store *store, const char *directory, const char *text, struct mount **out)
+int mount_start(struct store *store, const char *directory, const char *options, struct mount **out)
 {
-    AUTO_OPTIONS options;
-    TRY(options_parse(text, &options));
-    if (store_is_follower(store) && !options.agent.replica)
+    AUTO_OPTIONS parsed;
+    TRY(options_parse(options, &parsed));
+    if (store_is_follower(store) && !parsed.agent.replica)
         return fail(-EROFS, "%s is an unfinished clone; run `pastfs clone` again to finish it",
                     store_path(store));
 
     struct mount *mount = g_new(struct mount, 1);
     *mount = (struct mount){
         .store = store,
-        .show_past = options.show_past,
-        .read_only = options.read_only,
+        .show_past = parsed.show_past,
+        .read_only = parsed.read_only,
         .started = timespec_of(store_now(store)),
         .callers = callers_new(),
         .nodes = nodes_new(store),
@@ -71,7 +71,7 @@ int mount_start(struct store *store, const char *directory, const char *text, st
         .handles_lock = PTHREAD_MUTEX_INITIALIZER,
         .handles = g_hash_table_new(NULL, NULL),
     };
-    int result = open_session(mount, directory, options.for_fuse);
+    int result = open_session(mount, directory, parsed.for_fuse);
     if (result == 0)
         result = loop_start(mount->session, &mount->loop);
     if (result != 0) {
