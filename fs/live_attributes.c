@@ -83,6 +83,7 @@ int live_setattr(fuse_req_t request, uint64_t id, const struct stat *wanted, uns
     struct mount *mount = mount_of(request);
     AUTO(node) node = NULL;
     TRY(node_take(mount->nodes, id, &node));
+    TRY(node_keep_promise(node, which & FUSE_SET_ATTR_SIZE && !file));
     if (which & FUSE_SET_ATTR_SIZE) {
         uint64_t size = (uint64_t)wanted->st_size;
         TRY(file ? live_resize(request, file, size) : resize_by_path(request, node, size));
@@ -132,6 +133,7 @@ int live_set_xattr(fuse_req_t request, uint64_t id, const char *name, const stru
     AUTO(node) node = NULL;
     g_autoptr(GByteArray) xattrs = NULL;
     TRY(node_take(mount->nodes, id, &node));
+    TRY(node_keep_promise(node, false));
     TRY(load_xattrs(mount, &node->inode.state, &xattrs));
     TRY(check_xattr(xattrs, name, !value, flags));
 

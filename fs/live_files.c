@@ -10,6 +10,9 @@
 struct handle {
     struct node *node;
     bool is_writable, is_writer;
+    bool can_map;      /* for writing */
+    bool came_after;   /* it was opened on a promise, and has changed nothing yet */
+    uint64_t saves;    /* the node's, at this handle's last change */
     struct who opener; /* stands in for the kernel, when that writes a mapping back */
 };
 
@@ -24,10 +27,24 @@ static int start_change(fuse_req_t request, struct handle *handle)
 {
     struct node *node = handle->node;
     struct who who = fuse_req_ctx(request)->pid ? caller_of(request) : handle->opener;
+    TRY(node_keep_promise(node, handle->came_after));
     TRY(node_start_change(node, &who));
     node->writers += !handle->is_writer;
     handle->is_writer = true;
+    handle->came_after = false;
+    handle->saves = node->saves;
     return 0;
+}
+
+/*
+ * A writer whose changes are all saved leaves what came since to the other writers. The kernel
+ * writes a mapping back through any handle that has mapped the file, so each of those counts.
+ */
+static bool closing_saves(const struct handle *handle)
+{
+    const struct node *node = handle->node;
+    return (handle->is_writer && (handle->saves == node->saves || node->writers == 1)) ||
+           (handle->can_map && node->mapped);
 }
 
 static void finish_change(fuse_req_t request, struct node *node)
@@ -49,7 +66,9 @@ static int resize(fuse_req_t request, struct handle *handle, uint64_t size)
 static int prepare_handle(fuse_req_t request, struct handle *handle, int flags, bool is_new)
 {
     node_draft(handle->node);
-    if ((flags & O_ACCMODE) == O_RDWR)
+    handle->came_after = handle->node->promised;
+    handle->can_map = (flags & O_ACCMODE) == O_RDWR;
+    if (handle->can_map)
         handle->opener = caller_of(request);
     if (is_new)
         return start_change(request, handle);
@@ -97,11 +116,14 @@ int live_resize(fuse_req_t request, const struct fuse_file_info *file, uint64_t 
     return resize(request, handle_of(file), size);
 }
 
-static int write_data(fuse_req_t request, struct handle *handle, struct bytes data, uint64_t offset)
+static int write_data(fuse_req_t request, const struct fuse_file_info *file, struct bytes data,
+                      uint64_t offset)
 {
+    struct handle *handle = handle_of(file);
     LOCKED(&handle->node->lock);
     TRY(start_change(request, handle));
     TRY(draft_write(handle->node->draft, offset, data));
+    handle->node->mapped |= file->writepage;
     finish_change(request, handle->node);
     return 0;
 }
@@ -109,7 +131,7 @@ static int write_data(fuse_req_t request, struct handle *handle, struct bytes da
 int live_write(fuse_req_t request, const struct fuse_file_info *file, struct bytes data,
                off_t offset)
 {
-    TRY(write_data(request, handle_of(file), data, (uint64_t)offset));
+    TRY(write_data(request, file, data, (uint64_t)offset));
     fuse_reply_write(request, data.size);
     return 0;
 }
@@ -165,7 +187,7 @@ int live_copy(fuse_req_t request, struct draft *from, off_t from_offset,
 static int promise(const struct handle *handle)
 {
     LOCKED(&handle->node->lock);
-    return handle->is_writer ? node_promise(handle->node) : 0;
+    return closing_saves(handle) ? node_promise(handle->node) : 0;
 }
 
 int live_flush(fuse_req_t request, const struct fuse_file_info *file)
@@ -193,7 +215,7 @@ int live_release(const struct fuse_file_info *file)
     const struct handle *handle = handle_of(file);
     struct node *node = handle->node;
     LOCKED(&node->lock);
-    int result = handle->is_writer ? node_save_closed(node) : 0;
+    int result = closing_saves(handle) ? node_save_closed(node) : 0;
     node->writers -= handle->is_writer;
     node->writable -= handle->is_writable;
     node->handles--;

@@ -139,6 +139,8 @@ static int commit(struct node *node, const struct act *act, struct inode *inode)
     node->inode = *inode;
     node->removed = inode->links == 0;
     node->promised = false;
+    node->mapped &= inode->state.partial;
+    node->saves += !inode->state.partial;
     set_unsaved(node, false);
     return 0;
 }
@@ -191,6 +193,13 @@ int node_save(struct node *node)
 int node_save_closed(struct node *node)
 {
     return save(node, &node->last, false);
+}
+
+/* An empty file is only what a shell's redirection leaves before its program has written. */
+int node_keep_promise(struct node *node, bool came_after)
+{
+    bool stands = node->promised && (!node->writers || (came_after && draft_size(node->draft)));
+    return stands ? node_save_closed(node) : 0;
 }
 
 void node_renamed(struct node *node, const struct inode *inode)

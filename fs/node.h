@@ -14,6 +14,8 @@
  * 5. Other changes join the save while there is a writer, and are saved at once otherwise.
  * 6. A save that fails leaves the file unsaved, and the timer tries again.
  * 7. A file made with O_TMPFILE is like one that was removed, until a link saves it under a name.
+ * 8. A release may come late, or fail to save. So a promise is kept rather than taken back if its
+ *    writer has gone, or if the change is by somebody who opened the file after that close.
  *
  * A node's lock is taken before any of the store's, and never together with another node's.
  */
@@ -37,6 +39,8 @@ struct node {
     unsigned writable; /* how many handles could write */
     bool displaced;    /* removed by a command, so the kernel may not know yet */
     bool unsaved, promised;
+    bool mapped;     /* some of what is unsaved came from a mapping */
+    uint64_t saves;  /* how many complete ones it has had */
     int64_t due;     /* when the timer saves it, on the steady clock */
     struct act last; /* the last change, or close by a writer */
 };
@@ -86,6 +90,9 @@ int node_start_change(struct node *node, const struct who *who);
 int node_change(struct node *node, const struct who *who, const struct inode *changed);
 
 int node_promise(struct node *node);
+
+/* Call before a change, and before reading the inode for it. It saves if rule 7 says so. */
+int node_keep_promise(struct node *node, bool came_after);
 
 /* These save only if there is something to save: as of now, and by rule 4. */
 int node_save(struct node *node);

@@ -25,12 +25,14 @@ static bool in_past(fuse_ino_t dir, const char *name)
 
 static void on_init(void *mount G_GNUC_UNUSED, struct fuse_conn_info *connection)
 {
-    /* Without the writeback cache, a write reaches us at once, with its caller and its errors. */
-    connection->want =
-        connection->capable &
-        (FUSE_CAP_ASYNC_READ | FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_DONT_MASK | FUSE_CAP_READDIRPLUS |
-         FUSE_CAP_ASYNC_DIO | FUSE_CAP_PARALLEL_DIROPS | FUSE_CAP_POSIX_ACL |
-         FUSE_CAP_CACHE_SYMLINKS | FUSE_CAP_EXPLICIT_INVAL_DATA);
+    /*
+     * Without the writeback cache, a write reaches us at once, with its caller and its errors.
+     * With asynchronous direct I/O, the kernel would send no fsync after a write with O_DSYNC.
+     */
+    connection->want = connection->capable &
+                       (FUSE_CAP_ASYNC_READ | FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_DONT_MASK |
+                        FUSE_CAP_READDIRPLUS | FUSE_CAP_PARALLEL_DIROPS | FUSE_CAP_POSIX_ACL |
+                        FUSE_CAP_CACHE_SYMLINKS | FUSE_CAP_EXPLICIT_INVAL_DATA);
 
     /* A RELEASE must not wait behind other background requests: readers of history rely on it. */
     connection->max_background = UINT16_MAX;
