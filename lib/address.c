@@ -83,6 +83,14 @@ static char *setting(const struct profile *profile, const char *from_variable, c
     return g_strstrip(value);
 }
 
+static bool has_profile(const struct profile *profile)
+{
+    g_autofree char *section = g_strconcat("profile ", profile->name, NULL);
+    return g_key_file_has_group(profile->credentials, profile->name) ||
+           g_key_file_has_group(profile->config, section) ||
+           g_key_file_has_group(profile->config, profile->name);
+}
+
 /* The three belong together, so they come all from the variables or all from the profile. */
 static void find_keys(const struct profile *profile, struct address *address)
 {
@@ -162,6 +170,9 @@ int address_resolve(const char *name, const char *endpoint, const char *region,
     TRY(read_file("AWS_SHARED_CREDENTIALS_FILE", "credentials", &credentials));
     TRY(read_file("AWS_CONFIG_FILE", "config", &config));
     struct profile profile = {variable("AWS_PROFILE") ?: "default", credentials, config};
+    if (!g_str_equal(profile.name, "default") && !has_profile(&profile))
+        return fail(-EINVAL, "AWS_PROFILE is '%s', but neither file under ~/.aws has that profile",
+                    profile.name);
 
     AUTO(address) address = g_new0(struct address, 1);
     address->name = g_strdup(name);

@@ -26,8 +26,7 @@ static inline bool address_is_s3(const char *name)
     return g_str_has_prefix(name, S3_SCHEME);
 }
 
-/* Finds the rest in this process's environment. `endpoint` and `region` overrule it, unless NULL.
- */
+/* Finds the rest in the environment, which `endpoint` and `region` overrule unless NULL. */
 int address_resolve(const char *name, const char *endpoint, const char *region,
                     struct address **out);
 struct address *address_copy(const struct address *address);

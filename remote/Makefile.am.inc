@@ -9,6 +9,7 @@ libremote_a_SOURCES += remote/pack.c remote/pack.h remote/packer.c
 libremote_a_SOURCES += remote/push.c remote/push.h remote/push_content.c remote/push_tidy.c
 libremote_a_SOURCES += remote/remote.c remote/remote.h
 libremote_a_SOURCES += remote/s3_reply.c remote/s3_reply.h
+libremote_a_SOURCES += remote/salvage.c remote/salvage.h
 libremote_a_SOURCES += remote/sources.c remote/sources.h
 libremote_a_SOURCES += remote/transport.c remote/transport.h
 libremote_a_SOURCES += remote/transport_directory.c

@@ -9,7 +9,10 @@
 static const int64_t PUSH_DELAY = SECOND / 2, POLL_INTERVAL = SECOND / 2;
 
 static const int64_t FIRST_PAUSE = SECOND / 2, LONGEST_PAUSE = 30 * SECOND;
-static const int64_t BACKGROUND_PATIENCE = 2 * SECOND, READ_PATIENCE = 5 * SECOND;
+
+/* A failure soon shows in the status, but a slow server is waited for. A read cannot wait long. */
+static const int64_t BACKGROUND_PATIENCE = 2 * SECOND, BACKGROUND_SILENCE = 60 * SECOND;
+static const int64_t READ_PATIENCE = 3 * SECOND, READ_SILENCE = 8 * SECOND;
 static const int64_t LAST_PUSH = 5 * SECOND;
 
 enum {
@@ -49,8 +52,8 @@ static int reach_remote(struct agent *agent)
     AUTO(address) address = NULL;
     TRY(address_resolve(known->name, known->endpoint, known->region, &address));
     sources_offer(agent->sources, address);
-    return remote_open(address, (struct patience){BACKGROUND_PATIENCE, check_deadline, agent},
-                       &agent->remote);
+    struct patience patience = {BACKGROUND_PATIENCE, BACKGROUND_SILENCE, check_deadline, agent};
+    return remote_open(address, patience, &agent->remote);
 }
 
 static int is_held(void *context, uint64_t id)
@@ -63,11 +66,15 @@ static int is_held(void *context, uint64_t id)
     return found == 0 ? 1 : found == -ENOENT ? 0 : found;
 }
 
-/* Makes sure that the head is this store's own, and that the store will know where to look. */
+/*
+ * Makes sure that the head is this store's own, and that the store will know where to look. Tables
+ * are read anew, which shows that their packs are still there.
+ */
 static int prepare_eviction(struct agent *agent)
 {
     AUTO(bond) bond = NULL;
     TRY(claim(agent->store, agent->remote, CLAIM_QUIETLY, &bond));
+    catalog_forget(agent->remote->catalog);
     bond->shared = agent->remote->head->next_id;
     bond->evicted = true;
     return bond_save(agent->store, bond);
@@ -113,6 +120,7 @@ static int follow_new(struct agent *agent)
         sources_forget(agent->sources);
     if (changed)
         hooks->changed_past(hooks->watcher.context);
+    agent->shown = follower_position(agent->store).until;
     return result;
 }
 
@@ -165,20 +173,32 @@ static int open_replica(struct agent *agent, struct patience caller)
     AUTO(remote) remote = NULL;
     bool changed;
     caller.duration = READ_PATIENCE;
+    caller.silence = READ_SILENCE;
     TRY(follower_begin(agent->store));
     TRY(remote_open(agent->address, caller, &remote));
     int result = follow(agent->store, remote, NULL, NULL, &changed);
     agent_note(agent, remote->name, result, false);
+    agent->shown = follower_position(agent->store).until;
     return result == -EHOSTUNREACH && follower_position(agent->store).generation ? 0 : result;
+}
+
+static bool may_have_evicted(struct store *store)
+{
+    g_autoptr(GPtrArray) bonds = NULL;
+    bool evicted = bonds_list(store, &bonds) != 0;
+    for (unsigned i = 0; !evicted && i < bonds->len; i++)
+        evicted = ((const struct bond *)bonds->pdata[i])->evicted;
+    return evicted;
 }
 
 int agent_open(struct store *store, const struct agent_settings *settings, struct patience caller,
                struct agent **out)
 {
     struct agent *agent = *out = g_new(struct agent, 1);
+    struct patience reading = {READ_PATIENCE, READ_SILENCE, check_deadline, agent};
     *agent = (struct agent){
         .store = store,
-        .sources = sources_new(store, (struct patience){READ_PATIENCE, check_deadline, agent}),
+        .sources = sources_new(store, reading),
         .deadline = TIME_NEVER,
         .replica = settings->replica,
         .local_size = settings->local_size
@@ -189,6 +209,8 @@ int agent_open(struct store *store, const struct agent_settings *settings, struc
         .errors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     objects_set_source(store_objects(store), fetch, agent);
+    if (agent->local_size || may_have_evicted(store))
+        objects_expect_evicted(store_objects(store));
     if (!settings->remote)
         return 0;
     TRY(address_resolve(settings->remote, NULL, NULL, &agent->address));
@@ -214,6 +236,10 @@ void agent_stop(struct agent *agent)
     agent->started = agent->chore != NULL;
     g_clear_pointer(&agent->chore, chore_stop);
     agent->hooks = (struct agent_hooks){0};
+
+    /* The saves of the files that are still open may have to fetch. */
+    if (!agent->replica)
+        agent->deadline = clock_steady() + LAST_PUSH;
 }
 
 static int push_last(struct agent *agent)

@@ -34,7 +34,7 @@ int agent_open(struct store *store, const struct agent_settings *settings, struc
 /* Starts the work in the background, which uses the hooks until agent_stop(). */
 void agent_start(struct agent *agent, const struct agent_hooks *hooks);
 
-/* Abandons what is under way, reads included. */
+/* Abandons the work in the background. Reads get a few more seconds at the most. */
 void agent_stop(struct agent *agent);
 
 /* Spends a few seconds at the most on a last push, and frees. Nothing may be reading the store. */

@@ -21,6 +21,8 @@ struct agent {
     int64_t pause, resume; /* after the last failure, and when that is over */
     bool started;
 
+    _Atomic int64_t shown; /* the instant that a replica has reached, in the kernel's caches too */
+
     pthread_mutex_t turn; /* held by whatever writes to a remote, or changes a bond */
 
     pthread_mutex_t lock;

@@ -86,6 +86,7 @@ static int add_bond(void *bonds, const char *name, struct bytes value)
     bond->mark.notes = get_varint(&in);
     bond->shared = get_varint(&in);
     bond->evicted = get_varint(&in);
+    bond->displaced = get_varint(&in);
     bond->stamps = g_array_new(false, false, sizeof(uint64_t));
     while (!in.bad && reader_left(&in) > 0)
         g_array_append_vals(bond->stamps, &(uint64_t){get_varint(&in)}, 1);
@@ -116,7 +117,8 @@ static gboolean is_at(const void *candidate, const void *sought)
 {
     const struct bond *bond = candidate;
     const struct address *address = sought;
-    return g_str_equal(bond->name, address->name) && g_str_equal(bond->endpoint, address->endpoint);
+    return !bond->displaced && g_str_equal(bond->name, address->name) &&
+           g_str_equal(bond->endpoint, address->endpoint);
 }
 
 int bond_find(struct store *store, uint64_t id, struct bond **out)
@@ -140,20 +142,7 @@ int bond_delete(struct store *store, const struct bond *bond)
     return store_delete_note(store, name);
 }
 
-static int forget_others(struct store *store, const struct bond *bond)
-{
-    g_autoptr(GPtrArray) bonds = NULL;
-    TRY(bonds_list(store, &bonds));
-    for (unsigned i = 0; i < bonds->len; i++) {
-        const struct bond *other = bonds->pdata[i];
-        if (other->id != bond->id && !other->evicted &&
-            is_at(other, &(struct address){bond->name, bond->endpoint}))
-            TRY(bond_delete(store, other));
-    }
-    return 0;
-}
-
-int bond_save(struct store *store, const struct bond *bond)
+static int write_bond(struct store *store, const struct bond *bond, bool displaced)
 {
     g_autoptr(GByteArray) value = g_byte_array_new();
     append_varint(value, bond->id);
@@ -167,10 +156,25 @@ int bond_save(struct store *store, const struct bond *bond)
     append_varint(value, bond->mark.notes);
     append_varint(value, bond->shared);
     append_varint(value, bond->evicted);
+    append_varint(value, displaced);
     for (unsigned i = 0; i < bond->stamps->len; i++)
         append_varint(value, g_array_index(bond->stamps, uint64_t, i));
 
     g_autofree char *name = note_name(bond);
-    TRY(store_set_note(store, name, bytes_of_array(value)));
-    return forget_others(store, bond);
+    return store_set_note(store, name, bytes_of_array(value));
+}
+
+int bond_save(struct store *store, const struct bond *bond)
+{
+    g_autoptr(GPtrArray) bonds = NULL;
+    TRY(write_bond(store, bond, false));
+    TRY(bonds_list(store, &bonds));
+    for (unsigned i = 0; i < bonds->len; i++) {
+        const struct bond *other = bonds->pdata[i];
+        if (other->id == bond->id || !is_at(other, &(struct address){bond->name, bond->endpoint}))
+            continue;
+        bool of_use = other->evicted || (other->role == ROLE_WRITER && other->mark.revision);
+        TRY(of_use ? write_bond(store, other, true) : bond_delete(store, other));
+    }
+    return 0;
 }

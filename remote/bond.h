@@ -24,6 +24,7 @@ struct bond {
     struct journal_mark mark; /* and how much it holds */
     uint64_t shared;          /* ids below this name the same objects here and there */
     bool evicted;             /* some content may be only there */
+    bool displaced; /* another remote was at its address last, as with disks that take turns */
 };
 
 /* A bond as a clone, with nothing known of the remote but its id and address. */
@@ -41,10 +42,10 @@ bool bond_has_stamp(const struct bond *bond, uint64_t stamp);
 /* Every `struct bond` of a store. */
 int bonds_list(struct store *store, GPtrArray **out);
 
-/* The bond with that id, or with that name and endpoint; or -ENOENT. */
+/* The bond with that id, or the one last seen at that name and endpoint; or -ENOENT. */
 int bond_find(struct store *store, uint64_t id, struct bond **out);
 int bond_find_at(struct store *store, const struct address *address, struct bond **out);
 
-/* Saving forgets any other remote that had its address, unless content was evicted to that. */
+/* Saving displaces any other remote that had its address, or forgets it if it is of no use. */
 int bond_save(struct store *store, const struct bond *bond);
 int bond_delete(struct store *store, const struct bond *bond);

@@ -11,13 +11,18 @@ int claim_stamp(struct store *store, struct bond *bond, struct head *draft)
     return store_sync(store);
 }
 
-/* Writes a head that holds nothing yet. */
-static int start_head(struct store *store, struct remote *remote, struct bond *bond)
+int claim_start_head(struct store *store, struct remote *remote, struct bond *bond,
+                     uint64_t sequence, const GArray *packs)
 {
     AUTO(head) draft = head_new();
     draft->id = bond->id;
-    draft->sequence = bond->sequence + 1;
+    draft->sequence = sequence;
     draft->generation = random_id();
+    draft->next_id = MAX(draft->next_id, bond->shared);
+    for (unsigned i = 0; packs && i < packs->len; i++) {
+        g_array_append_vals(draft->pieces[PIECE_PACK], PIECE(packs, i), 1);
+        draft->next_id = MAX(draft->next_id, (uint64_t)PIECE(packs, i)->last + 1);
+    }
     bond->role = ROLE_WRITER;
     TRY(claim_stamp(store, bond, draft));
     return remote_commit(remote, draft);
@@ -43,20 +48,8 @@ static int start_remote(struct store *store, struct remote *remote)
     }
     TRY(result);
     TRY(remote_probe(remote));
-    result = start_head(store, remote, bond);
+    result = claim_start_head(store, remote, bond, 1, NULL);
     return result == -ESTALE ? bond_delete(store, bond) : result;
-}
-
-static int refuse_later(void *context, const char *name)
-{
-    const struct bond *bond = context;
-    uint64_t sequence;
-    if (!piece_name_parse(name, &sequence) || sequence <= bond->sequence)
-        return 0;
-    return fail(-EPERM,
-                "%s has lost its head, and holds what this store cannot vouch for; push "
-                "to a new remote",
-                bond->name);
 }
 
 /* Deals with a remote that has no sound head, as `error` says. */
@@ -68,15 +61,13 @@ static int start_anew(struct store *store, struct remote *remote, enum claim_mod
         TRY(found);
     if (!old || !old->mark.revision)
         return error == -ENOENT ? start_remote(store, remote) : error;
-    if (old->evicted)
-        return fail(-ENXIO, "%s has %s, and some content is only there; bring it back",
-                    remote->name, error == -ENOENT ? "vanished" : "a damaged head");
-    if (mode == CLAIM_MENDING && old->role == ROLE_WRITER) {
-        TRY(transport_list(remote->transport, refuse_later, old));
-        return start_head(store, remote, old);
-    }
     if (error != -ENOENT)
         return fail(error, "%s/" HEAD_NAME " is damaged; run `pastfs check --remote`",
+                    remote->name);
+    if (old->evicted)
+        return fail(-ENXIO,
+                    "%s has vanished, and some content is only there; bring it back or, "
+                    "if only its head is lost, run `pastfs check --remote`",
                     remote->name);
     if (mode == CLAIM_ASKED)
         return start_remote(store, remote);
@@ -95,10 +86,33 @@ static int refuse(struct store *store, const struct remote *remote, struct bond 
         bond->role = ROLE_FENCED;
         TRY(bond_save(store, bond));
     }
+    if (bond->evicted)
+        return fail(
+            -EPERM,
+            "another store has taken over %s. This one keeps all that it has, but some "
+            "content is only there: push it to a new remote before the other prunes or purges",
+            remote->name);
     return fail(-EPERM,
                 "another store has taken over %s. This one keeps all that it has: push it to a "
                 "new remote, or copy what the other lacks into that one",
                 remote->name);
+}
+
+int claim_recognise(struct store *store, const struct remote *remote, struct bond **out)
+{
+    AUTO(bond) bond = NULL;
+    int result = bond_find(store, remote->head->id, &bond);
+    if (result == -ENOENT)
+        return fail(-EPERM, "%s holds the history of another store; name a new prefix or directory",
+                    remote->name);
+    TRY(result);
+    if (remote->head->sequence < bond->sequence)
+        return fail(-EPERM,
+                    "%s is older than when this store last saw it, as a copy or a backup would "
+                    "be; use the newer one, or push to a new remote",
+                    remote->name);
+    *out = g_steal_pointer(&bond);
+    return 0;
 }
 
 int claim(struct store *store, struct remote *remote, enum claim_mode mode, struct bond **out)
@@ -108,11 +122,7 @@ int claim(struct store *store, struct remote *remote, enum claim_mode mode, stru
     TRY(result == -ENOENT || result == -EBADMSG ? start_anew(store, remote, mode, result) : result);
 
     AUTO(bond) bond = NULL;
-    result = bond_find(store, remote->head->id, &bond);
-    if (result == -ENOENT)
-        return fail(-EPERM, "%s holds the history of another store; name a new prefix or directory",
-                    remote->name);
-    TRY(result);
+    TRY(claim_recognise(store, remote, &bond));
     if (!bond_has_stamp(bond, remote->head->stamp))
         return refuse(store, remote, bond);
     if (!g_str_equal(bond->endpoint, remote->transport->address->endpoint))

@@ -2,8 +2,9 @@
 #include "remote/agent_private.h"
 #include "remote/follow.h"
 #include "remote/pack.h"
+#include "remote/salvage.h"
 
-static const int64_t COMMAND_PATIENCE = 20 * SECOND;
+static const int64_t COMMAND_PATIENCE = 20 * SECOND, COMMAND_SILENCE = 30 * SECOND;
 
 enum {
     TURN_WAIT_US = 10 * 1000
@@ -19,7 +20,7 @@ struct visit {
 
 static int visit_begin(struct agent *agent, const struct errand *errand, struct visit *visit)
 {
-    struct patience patience = {COMMAND_PATIENCE, errand->check, errand->context};
+    struct patience patience = {COMMAND_PATIENCE, COMMAND_SILENCE, errand->check, errand->context};
     TRY(remote_open(errand->address, patience, &visit->remote));
     while (pthread_mutex_trylock(&agent->turn) != 0) {
         TRY(errand->check(errand->context));
@@ -117,14 +118,6 @@ static int find_damage(struct remote *remote, const struct progress *progress, G
                        uint64_t *pieces)
 {
     g_autoptr(GHashTable) verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    int result = remote_refresh(remote);
-    if (result == -EBADMSG || result == -ENOENT) {
-        g_hash_table_insert(damaged, g_strdup(HEAD_NAME),
-                            g_strdup_printf("%s/" HEAD_NAME " is %s", remote->name,
-                                            result == -ENOENT ? "missing" : "damaged"));
-        return 0;
-    }
-    TRY(result);
     uint64_t verified;
     do {
         verified = g_hash_table_size(verdicts);
@@ -136,6 +129,27 @@ static int find_damage(struct remote *remote, const struct progress *progress, G
     return 0;
 }
 
+static int unrepaired(int result)
+{
+    return result ? fail(result, "the remote was not repaired: %s", failure(result)) : 0;
+}
+
+/* Leaves the remote with a sound head that the store knows, or fails. */
+static int verify_head(struct store *store, struct remote *remote, const struct errand *errand,
+                       damage_visitor *hear, struct verified *out)
+{
+    AUTO(bond) bond = NULL;
+    int result = remote_refresh(remote);
+    if (result != -EBADMSG && result != -ENOENT)
+        return result ?: claim_recognise(store, remote, &bond);
+
+    g_autofree char *message = g_strdup_printf("%s/" HEAD_NAME " is %s", remote->name,
+                                               result == -ENOENT ? "missing" : "damaged");
+    out->damaged++;
+    TRY(hear(errand->context, message));
+    return unrepaired(salvage(store, remote, errand->progress));
+}
+
 int agent_verify(struct agent *agent, const struct errand *errand, int64_t limit,
                  damage_visitor *hear, struct verified *out)
 {
@@ -143,8 +157,9 @@ int agent_verify(struct agent *agent, const struct errand *errand, int64_t limit
     TRY(visit_begin(agent, errand, &visit));
     g_autoptr(GHashTable) damaged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     *out = (struct verified){0};
+    TRY(verify_head(agent->store, visit.remote, errand, hear, out));
     TRY(find_damage(visit.remote, errand->progress, damaged, &out->pieces));
-    out->damaged = g_hash_table_size(damaged);
+    out->damaged += g_hash_table_size(damaged);
     if (out->damaged == 0)
         return 0;
 
@@ -152,9 +167,8 @@ int agent_verify(struct agent *agent, const struct errand *errand, int64_t limit
     g_hash_table_iter_init(&iterator, damaged);
     for (void *message; g_hash_table_iter_next(&iterator, NULL, &message);)
         TRY(hear(errand->context, message));
-    struct push_job job = {CLAIM_MENDING, limit, damaged, errand->progress};
-    int result = push(agent->store, visit.remote, &job, &(struct pushed){0});
-    return result ? fail(result, "the remote was not repaired: %s", failure(result)) : 0;
+    struct push_job job = {CLAIM_QUIETLY, limit, damaged, errand->progress};
+    return unrepaired(push(agent->store, visit.remote, &job, &(struct pushed){0}));
 }
 
 static int tell_status(struct agent *agent, const struct bond *bond, remote_status_visitor *visit,
@@ -164,7 +178,7 @@ static int tell_status(struct agent *agent, const struct bond *bond, remote_stat
                                    .until = bond->mark.until};
     status.continuous = agent->address && g_str_equal(agent->address->name, bond->name);
     if (bond->role == ROLE_REPLICA)
-        status.until = follower_position(agent->store).until;
+        status.until = agent->replica ? agent->shown : follower_position(agent->store).until;
     else if (bond->role != ROLE_CLONE)
         TRY(journal_lag(agent->store, &bond->mark, &status.behind));
 
@@ -182,6 +196,8 @@ int agent_status(struct agent *agent, remote_status_visitor *visit, void *contex
     TRY(bonds_list(agent->store, &bonds));
     for (unsigned i = 0; i < bonds->len; i++) {
         const struct bond *bond = bonds->pdata[i];
+        if (bond->displaced && !bond->evicted)
+            continue;
         TRY(tell_status(agent, bond, visit, context));
         if (own && g_str_equal(own->name, bond->name))
             own = NULL;

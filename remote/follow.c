@@ -3,12 +3,14 @@
 #include "remote/claim.h"
 #include "remote/pack.h"
 #include "store/content_check.h"
+#include "store/reclaim.h"
 
 struct following {
     struct remote *remote;
     const struct journal_watcher *watcher;
     const struct progress *progress;
-    bool changed;
+    bool cloning; /* then content stays when history starts over, and is compared instead */
+    bool changed, started_over;
 };
 
 static uint64_t count_events(const struct head *head)
@@ -62,14 +64,22 @@ static int catch_up(struct following *following, struct store *store)
     const struct head *head = following->remote->head;
     if (!head->mark.revision)
         return fail(-ENODATA, "the first push to %s has not finished", following->remote->name);
-    TRY(note_bond(store, following->remote));
 
+    /* Until its history is replaced, the store's ids must not be looked up on another remote. */
+    AUTO(bond) bond = NULL;
+    if (following->watcher && bond_find(store, head->id, &bond) == -ENOENT)
+        return fail(-ENXIO, "%s now holds another history; mount it again to see that one",
+                    following->remote->name);
     struct journal_position at = follower_position(store);
     uint64_t events = count_events(head);
     if (at.events && (at.generation != head->generation || at.events > events)) {
-        following->changed = true;
-        TRY(follower_start_over(store, replay_afresh, following, following->watcher));
-    } else if (at.events != events || at.until != head->mark.until) {
+        following->changed = following->started_over = true;
+        TRY(follower_start_over(store, !following->cloning, replay_afresh, following,
+                                following->watcher));
+        at = follower_position(store);
+    }
+    TRY(note_bond(store, following->remote));
+    if (at.events != events || at.until != head->mark.until) {
         following->changed = true;
         TRY(replay(following, store, following->watcher));
     }
@@ -91,15 +101,22 @@ int follow(struct store *store, struct remote *remote, const struct journal_watc
     return result;
 }
 
+static bool has_item(struct objects *objects, const struct item *item)
+{
+    struct record record;
+    return objects_describe(objects, item->id, &record) == 0 && record.kind != RECORD_EVICTED &&
+           check_of(&record.digest) == item->check;
+}
+
 static int has_pack(struct objects *objects, struct remote *remote, const struct piece *pack,
                     bool *out)
 {
     const struct table *table;
-    *out = objects_have(objects, (uint64_t)pack->last);
+    *out = objects_describe(objects, (uint64_t)pack->last, &(struct record){0}) == 0;
     if (*out)
         TRY(catalog_table(remote->catalog, pack, &table));
     for (uint64_t i = 0; *out && i < pack->count; i++)
-        *out = objects_have(objects, table->items[i].id);
+        *out = has_item(objects, &table->items[i]);
     return 0;
 }
 
@@ -114,9 +131,9 @@ static int fetch_pack(struct objects *objects, struct remote *remote, const stru
     return objects_import(objects, parcels, pack->count);
 }
 
+/* Content first: a writer that prunes replaces packs often, and history then has to start over. */
 static int copy_all(struct following *following, struct store *store)
 {
-    TRY(catch_up(following, store));
     struct remote *remote = following->remote;
     const GArray *packs = remote->head->pieces[PIECE_PACK];
     g_autoptr(GByteArray) bytes = g_byte_array_new();
@@ -129,17 +146,21 @@ static int copy_all(struct following *following, struct store *store)
         next_id = MAX(next_id, (uint64_t)PIECE(packs, i)->last + 1);
         TRY(progress_report(following->progress, "fetching content", i + 1, packs->len));
     }
-    return objects_raise_floor(store_objects(store), next_id);
+    TRY(objects_raise_floor(store_objects(store), next_id));
+    return catch_up(following, store);
 }
 
 /* Fencing comes after the long part, so that a clone which fails leaves the writer alone. */
 int follow_as_clone(struct store *store, struct remote *remote, bool take_over,
                     const struct progress *progress)
 {
-    struct following following = {remote, NULL, progress};
+    struct following following = {remote, NULL, progress, .cloning = true};
     int result;
     TRY(follower_begin(store));
     TRY(remote_refresh(remote));
+    while (remote_moved_on(remote, result = catch_up(&following, store)))
+        ;
+    TRY(result);
     while (remote_moved_on(remote, result = copy_all(&following, store)))
         ;
     TRY(result);
@@ -156,5 +177,9 @@ int follow_as_clone(struct store *store, struct remote *remote, bool take_over,
     if (take_over)
         bond_add_stamp(bond);
     TRY(bond_save(store, bond));
-    return follower_end(store, remote->head->mark.revision);
+    TRY(follower_end(store, remote->head->mark.revision));
+    if (!following.started_over)
+        return 0;
+    TIDYING(store);
+    return store_reclaim(store, NULL, RECLAIM_FOR_GOOD, progress, &(struct reclaimed){0});
 }

@@ -20,11 +20,11 @@ struct piece_name piece_name(const struct piece *piece)
     return name;
 }
 
-bool piece_name_parse(const char *name, uint64_t *sequence)
+bool piece_name_parse(const char *name, enum piece_kind *kind, uint64_t *sequence)
 {
-    for (enum piece_kind kind = 0; kind < PIECE_KINDS; kind++) {
-        size_t size = strlen(FOLDERS[kind]);
-        if (!g_str_has_prefix(name, FOLDERS[kind]) || name[size] != '/')
+    for (*kind = 0; *kind < PIECE_KINDS; ++*kind) {
+        size_t size = strlen(FOLDERS[*kind]);
+        if (!g_str_has_prefix(name, FOLDERS[*kind]) || name[size] != '/')
             continue;
         char *end;
         *sequence = g_ascii_strtoull(name + size + 1, &end, 10);

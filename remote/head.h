@@ -38,8 +38,8 @@ struct piece_name {
 
 struct piece_name piece_name(const struct piece *piece);
 
-/* Whether a name is like a piece's, and if so of which sequence. */
-bool piece_name_parse(const char *name, uint64_t *sequence);
+/* Whether a name is like a piece's, and if so of which kind and sequence. */
+bool piece_name_parse(const char *name, enum piece_kind *kind, uint64_t *sequence);
 
 struct head {
     uint64_t id;         /* of the remote, for good */

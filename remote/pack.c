@@ -40,7 +40,7 @@ static int table_decode(const struct remote *remote, const struct piece *pack, s
         offset += size / 2;
         in.bad |= id < (uint64_t)pack->first || id > (uint64_t)pack->last;
     }
-    if (!reader_done(&in) || offset != pack->size - pack->covered)
+    if (get_u64(&in) != pack->covered || !reader_done(&in) || offset != pack->size - pack->covered)
         return remote_damaged(remote, pack, "has a malformed table");
     *out = g_steal_pointer(&table);
     return 0;
@@ -51,6 +51,42 @@ int pack_get(struct remote *remote, const struct piece *pack, GByteArray *bytes,
     TRY(remote_get_part(remote, pack, 0, pack->size, bytes));
     return table_decode(remote, pack,
                         bytes_of(bytes->data + pack->size - pack->covered, pack->covered), out);
+}
+
+/* Fills in what a head would say of a table, for table_decode() to judge. */
+static void survey_table(struct bytes table, struct piece *pack)
+{
+    struct reader in = reader_of(table);
+    for (uint64_t id = 0; !in.bad && reader_left(&in) > sizeof(uint64_t); pack->count++) {
+        id += get_varint(&in);
+        get_varint(&in);
+        get_u64(&in);
+        pack->last = (int64_t)MIN(id, OBJECT_ID_MAX - 1);
+        pack->first = pack->first ?: pack->last;
+    }
+    pack->covered = table.size;
+    pack->digest = digest_of(table);
+}
+
+int pack_identify(struct remote *remote, const char *name, struct table **out)
+{
+    struct piece pack = {PIECE_PACK};
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    TRY(transport_get(remote->transport,
+                      &(struct download){name, .size = PIECE_SIZE_MAX, .into = bytes}));
+    pack.size = bytes->len;
+    if (!piece_name_parse(name, &pack.kind, &pack.sequence) || pack.size < sizeof(uint64_t))
+        return -EBADMSG;
+    const uint8_t *end = bytes->data + pack.size;
+    struct reader last = reader_of(bytes_of(end - sizeof(uint64_t), sizeof(uint64_t)));
+    uint64_t covered = get_u64(&last);
+    if (covered >= pack.size)
+        return -EBADMSG;
+    struct bytes table = bytes_of(end - covered, covered);
+    survey_table(table, &pack);
+    if (pack.count == 0 || !g_str_equal(piece_name(&pack).text, name))
+        return -EBADMSG;
+    return table_decode(remote, &pack, table, out);
 }
 
 int pack_take(const struct remote *remote, const struct table *table, const struct item *item,
@@ -111,6 +147,12 @@ void catalog_set(struct catalog *catalog, const GArray *packs)
         shelf[i].reach = MAX(shelf[i].pack.last, i ? shelf[i - 1].reach : 0);
 }
 
+void catalog_forget(struct catalog *catalog)
+{
+    g_hash_table_remove_all(catalog->tables);
+    catalog->items = 0;
+}
+
 int catalog_table(struct catalog *catalog, const struct piece *pack, const struct table **out)
 {
     if ((*out = g_hash_table_lookup(catalog->tables, pack)))
@@ -119,10 +161,8 @@ int catalog_table(struct catalog *catalog, const struct piece *pack, const struc
     struct table *table;
     TRY(remote_get_part(catalog->remote, pack, pack->size - pack->covered, pack->covered, bytes));
     TRY(table_decode(catalog->remote, pack, bytes_of_array(bytes), &table));
-    if (catalog->items > ITEMS_KEPT) {
-        g_hash_table_remove_all(catalog->tables);
-        catalog->items = 0;
-    }
+    if (catalog->items > ITEMS_KEPT)
+        catalog_forget(catalog);
     g_hash_table_add(catalog->tables, table);
     catalog->items += pack->count;
     *out = table;

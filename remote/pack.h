@@ -1,4 +1,4 @@
-/* Packs: the records of objects by ascending id, and then a table of them. */
+/* Packs: the records of objects by ascending id, then a table of them, which ends in its size. */
 #pragma once
 
 #include "remote/remote.h"
@@ -26,6 +26,9 @@ DEFINE_AUTO(table, g_free)
 int pack_get(struct remote *remote, const struct piece *pack, GByteArray *bytes,
              struct table **out);
 
+/* Downloads a pack that no head describes, by its name. -EBADMSG unless its table is sound. */
+int pack_identify(struct remote *remote, const char *name, struct table **out);
+
 /* Verifies an item's record, given the bytes of its pack from `offset` on. */
 int pack_take(const struct remote *remote, const struct table *table, const struct item *item,
               const GByteArray *bytes, uint64_t offset, struct parcel *out);
@@ -36,6 +39,9 @@ void catalog_free(struct catalog *catalog);
 
 /* `packs` may be NULL. A remote sets its own catalog to each new head. */
 void catalog_set(struct catalog *catalog, const GArray *packs);
+
+/* Has each table downloaded again when it is next needed. */
+void catalog_forget(struct catalog *catalog);
 
 /* What these give lasts until the next call. An object that no pack holds is -ENOENT. */
 int catalog_table(struct catalog *catalog, const struct piece *pack, const struct table **out);

@@ -77,6 +77,9 @@ static int turn(struct packer *packer)
 static int send_off(struct packer *packer)
 {
     struct slot *slot = &packer->slots[packer->filling];
+    WRITER(size, sizeof(uint64_t));
+    put_u64(&size, packer->table->len + sizeof(uint64_t));
+    append_bytes(packer->table, written(&size));
     struct bytes table = bytes_of_array(packer->table);
     append_bytes(slot->bytes, table);
     slot->pack.kind = PIECE_PACK;

@@ -77,8 +77,10 @@ static int send_all(struct push *push, struct bond *bond)
     catalog_set(push->remote->catalog, push->draft->pieces[PIECE_PACK]);
     TRY(push_content(push));
     TRY(send_journal(push));
-    if (push->extract->whole)
+    if (push->extract->whole) {
         TRY(push_drop_garbage(push));
+        TRY(store_sync(push->store)); /* a chunk may have been dropped because a read put it back */
+    }
     return remote_commit(push->remote, push->draft);
 }
 
@@ -89,6 +91,9 @@ static int push_once(struct store *store, struct remote *remote, const struct pu
     AUTO(extract) extract = NULL;
     TRY(claim(store, remote, job->mode, &bond));
     TRY(extract_open(store, &remote->head->mark, job->limit, job->damaged != NULL, &extract));
+
+    if (job->damaged && !extract->whole)
+        return fail(-EBUSY, "an import is under way; try again when it is done");
 
     /* A push that was cut short leaves a stamp. Its pieces may hold what has since been purged. */
     bool cut_short = bond->stamps->len > 1;

@@ -7,7 +7,7 @@
 struct push_job {
     enum claim_mode mode;
     int64_t limit;       /* every save that has returned by this instant is in the store */
-    GHashTable *damaged; /* with CLAIM_MENDING: the names of the pieces to send again */
+    GHashTable *damaged; /* the names of the pieces to send again, or NULL */
     const struct progress *progress;
 };
 

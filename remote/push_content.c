@@ -13,7 +13,8 @@ enum {
 };
 
 /* Adds to `lacking` what the remote lacks of an object. `depth` counts the lists above it. */
-static int reach(struct push *push, uint64_t id, bool may_list, unsigned depth, GArray *lacking)
+static int reach(struct push *push, uint64_t id, bool may_list, unsigned depth,
+                 struct id_set *lacking)
 {
     if (id == 0 || !id_set_add(push->reached, id))
         return 0;
@@ -21,7 +22,7 @@ static int reach(struct push *push, uint64_t id, bool may_list, unsigned depth, 
     const struct item *item;
     int held = catalog_find(push->remote->catalog, id, &table, &item);
     if (held == -ENOENT)
-        g_array_append_val(lacking, id);
+        id_set_add(lacking, id);
     else if (held != 0 || !item->list || !push->extract->whole)
         return held;
     if (!may_list)
@@ -36,55 +37,76 @@ static int reach(struct push *push, uint64_t id, bool may_list, unsigned depth, 
     return MIN(count, 0);
 }
 
-static int compare_ids(const void *a, const void *b)
+struct search {
+    struct push *push;
+    struct id_set *lacking;
+    uint64_t done;
+};
+
+static int reach_root(void *context, uint64_t id)
 {
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
+    struct search *search = context;
+    struct push *push = search->push;
+    TRY(reach(push, id, true, 0, search->lacking));
+    return progress_report(push->job->progress, "finding content", search->done++,
+                           id_set_count(push->extract->roots));
 }
 
-static int find_lacking(struct push *push, GArray *lacking)
+struct sending {
+    struct push *push;
+    struct packer *packer;
+    GByteArray *record;
+    uint64_t done, total;
+    unsigned packs, due; /* how many were started, and at how many the next checkpoint is */
+    int64_t checkpoint;  /* when the last one was */
+};
+
+/* While mending there is none: the old head is the way to what is left in its damaged packs. */
+static int checkpoint_if_due(struct sending *sending)
 {
-    GArray *roots = push->extract->roots;
-    g_array_sort(roots, compare_ids);
-    for (unsigned i = 0; i < roots->len; i++) {
-        TRY(reach(push, g_array_index(roots, uint64_t, i), true, 0, lacking));
-        TRY(progress_report(push->job->progress, "finding content", i, roots->len));
-    }
-    g_array_sort(lacking, compare_ids);
+    struct push *push = sending->push;
+    if (push->job->damaged || (sending->packs < sending->due &&
+                               clock_steady() - sending->checkpoint < CHECKPOINT_INTERVAL))
+        return 0;
+    TRY(packer_flush(sending->packer));
+    TRY(remote_commit(push->remote, push->draft));
+    sending->checkpoint = clock_steady();
+    sending->due = 4 * sending->packs;
     return 0;
 }
 
-static int send_lacking(struct push *push, const GArray *lacking)
+static int send_object(void *context, uint64_t id)
+{
+    struct sending *sending = context;
+    struct push *push = sending->push;
+    TRY(objects_export(store_objects(push->store), id, sending->record));
+    int started = packer_add(sending->packer, (struct parcel){id, bytes_of_array(sending->record)});
+    TRY(MIN(started, 0));
+    push->pushed->objects++;
+    push->pushed->bytes += sending->record->len;
+    TRY(progress_report(push->job->progress, "sending content", sending->done++, sending->total));
+    sending->packs += started;
+    return started ? checkpoint_if_due(sending) : 0;
+}
+
+static int send_lacking(struct push *push, const struct id_set *lacking)
 {
     AUTO(packer) packer = packer_new(push->remote, push->draft);
     g_autoptr(GByteArray) record = g_byte_array_new();
-    int64_t checkpoint = clock_steady();
-    for (unsigned i = 0, packs = 0, due = FIRST_CHECKPOINT; i < lacking->len; i++) {
-        uint64_t id = g_array_index(lacking, uint64_t, i);
-        TRY(objects_export(store_objects(push->store), id, record));
-        int sent = packer_add(packer, (struct parcel){id, bytes_of_array(record)});
-        TRY(MIN(sent, 0));
-        push->pushed->objects++;
-        push->pushed->bytes += record->len;
-        TRY(progress_report(push->job->progress, "sending content", i, lacking->len));
-
-        /* While mending, the old head is the way to what is left in its damaged packs. */
-        packs += sent;
-        if (!sent || push->job->damaged ||
-            (packs < due && clock_steady() - checkpoint < CHECKPOINT_INTERVAL))
-            continue;
-        TRY(packer_flush(packer));
-        TRY(remote_commit(push->remote, push->draft));
-        checkpoint = clock_steady();
-        due = 4 * packs;
-    }
+    struct sending sending = {push,
+                              packer,
+                              record,
+                              .total = id_set_count(lacking),
+                              .due = FIRST_CHECKPOINT,
+                              .checkpoint = clock_steady()};
+    TRY(id_set_visit(lacking, send_object, &sending));
     return packer_flush(packer);
 }
 
 int push_content(struct push *push)
 {
-    g_autoptr(GArray) lacking = g_array_new(false, false, sizeof(uint64_t));
-    int result = find_lacking(push, lacking);
+    AUTO(id_set) lacking = id_set_new();
+    int result = id_set_visit(push->extract->roots, reach_root, &(struct search){push, lacking});
     if (result == 0)
         result = send_lacking(push, lacking);
     if (result == -EIO)

@@ -99,8 +99,7 @@ static int repack(struct push *push, unsigned start, unsigned count)
     return 0;
 }
 
-/* A damaged piece stays as it is, for `check --remote`, and keeps no new history from the remote.
- */
+/* A damaged piece is left for `check --remote`, and keeps no new history from the remote. */
 int push_join_small(struct push *push)
 {
     int result = join_segments(push);

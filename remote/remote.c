@@ -9,6 +9,7 @@
 enum {
     HEAD_SIZE_MAX = 256 << 20,
     LEVEL = 3,
+    HEAD_READS_MAX = 8,
 };
 
 static GHashTable *pages_new(void)
@@ -63,6 +64,8 @@ struct piece piece_of(enum piece_kind kind, struct bytes bytes, uint64_t count)
 
 int remote_put(struct remote *remote, struct piece *piece, uint64_t sequence, struct bytes bytes)
 {
+    if (bytes.size > PIECE_SIZE_MAX)
+        return fail(-EFBIG, "one instant of history is more than a remote can hold");
     size_t room = ZSTD_compressBound(bytes.size);
     g_autofree uint8_t *packed = g_malloc(room);
     piece->size = ZSTD_compress(packed, room, bytes.data, bytes.size, LEVEL);
@@ -128,12 +131,11 @@ static int read_head(struct remote *remote, struct bytes bytes, const char *tag)
     return 0;
 }
 
-/* A page that has gone means a newer head, so a damaged one is read again until it stays the same.
- */
+/* A page that has gone may mean a newer head, so a damaged one is read until it stays the same. */
 int remote_refresh(struct remote *remote)
 {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
-    for (;;) {
+    for (unsigned reads = 1;; reads++) {
         g_autofree char *tag = NULL;
         struct download download = {HEAD_NAME, .size = HEAD_SIZE_MAX,
                                     .unless = remote->head ? remote->tag : NULL, bytes, &tag};
@@ -149,6 +151,11 @@ int remote_refresh(struct remote *remote)
         if (result != -EBADMSG || g_strcmp0(tag, remote->tag) == 0)
             return result;
         set_head(remote, NULL, g_steal_pointer(&tag), NULL);
+        if (reads == HEAD_READS_MAX)
+            return fail(-EREMOTEIO,
+                        "%s/" HEAD_NAME " is unsound, and another at each reading; is "
+                        "the endpoint that of an S3 server?",
+                        remote->name);
     }
 }
 
@@ -254,8 +261,9 @@ struct sweep {
 static int note_name(void *context, const char *name)
 {
     struct sweep *sweep = context;
+    enum piece_kind kind;
     uint64_t sequence;
-    if (piece_name_parse(name, &sequence) && sequence <= sweep->sequence)
+    if (piece_name_parse(name, &kind, &sequence) && sequence <= sweep->sequence)
         g_hash_table_add(sweep->names, g_strdup(name));
     return 0;
 }

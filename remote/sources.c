@@ -5,11 +5,11 @@
 
 #include <unistd.h>
 
-/* After a remote could not be reached, reads fail at once for this long, rather than wait in turn.
- */
+/* After a remote could not be reached, reads fail at once for this long, and do not queue up. */
 static const int64_t RESPITE = 2 * SECOND;
 
 enum {
+    FETCH_TRIES = 4, /* each with a newer head */
     STRETCHES = 8,
     STRETCH_SIZE_MIN = 256 << 10,
     STRETCH_SIZE_MAX = 8 << 20,
@@ -158,9 +158,9 @@ static int fetch_from(struct sources *sources, const struct bond *bond, uint64_t
 
     struct remote *remote = source->remote;
     int result = remote->head && remote->head->id == bond->id ? 0 : remote_refresh(remote);
-    if (result == 0)
-        while (remote_moved_on(remote, result = fetch_listed(sources, source, id, record)))
-            ;
+    for (unsigned tries = result == 0 ? FETCH_TRIES : 0; tries > 0; tries--)
+        if (!remote_moved_on(remote, result = fetch_listed(sources, source, id, record)))
+            break;
     if (result == -EHOSTUNREACH) {
         g_free(source->why_down);
         source->why_down = g_strdup(failure(result));
@@ -187,7 +187,7 @@ int sources_fetch(void *context, uint64_t id, GBytes **record)
     int result = -ENOTCONN;
     for (unsigned i = 0; i < bonds->len && result != 0; i++) {
         const struct bond *bond = bonds->pdata[i];
-        if (id < bond->shared)
+        if (id < bond->shared && (bond->evicted || !bond->displaced))
             result = fetch_from(sources, bond, id, record);
     }
     return result;

@@ -25,14 +25,14 @@ void transport_close(struct transport *transport)
 
 struct attempts {
     const struct patience *patience;
-    int64_t start, pause;
+    int64_t pause, first_failure;
     int result;
 };
 
 static struct attempts attempts_of(const struct transport *transport)
 {
     expect_delay();
-    return (struct attempts){&transport->patience, clock_steady()};
+    return (struct attempts){&transport->patience};
 }
 
 /* Says whether to try, after the pause that is due. The pauses vary, so that clients spread out. */
@@ -41,9 +41,11 @@ static bool worth_trying(struct attempts *attempts)
     const struct patience *patience = attempts->patience;
     if (attempts->pause && attempts->result != -EAGAIN)
         return false;
+    if (attempts->pause <= FIRST_PAUSE)
+        attempts->first_failure = clock_steady();
     int64_t until =
         clock_steady() + (int64_t)((double)attempts->pause * g_random_double_range(0.5, 1));
-    if (until - attempts->start > patience->duration) {
+    if (until - attempts->first_failure > patience->duration) {
         attempts->result = fail(-EHOSTUNREACH, "%s", failure(-EAGAIN));
         return false;
     }

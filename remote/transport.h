@@ -10,7 +10,8 @@
 
 /* How long to keep trying, and how to learn that nobody waits any more. */
 struct patience {
-    int64_t duration;
+    int64_t duration;            /* from the first failure on */
+    int64_t silence;             /* a server that is silent for this long has failed */
     int (*check)(void *context); /* fails once the work is abandoned; called from any thread */
     void *context;
 };

@@ -6,6 +6,7 @@
 #include "remote/s3_reply.h"
 
 #include <curl/curl.h>
+#include <stdatomic.h>
 
 #define EMPTY_SHA256 "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
@@ -23,6 +24,7 @@ struct s3 {
     char *bucket; /* its URL */
     char *prefix; /* with a slash at the end, unless it is empty */
     char *signing;
+    atomic_bool bare_tags; /* it has taken a tag without its quotes, after refusing it with them */
     pthread_mutex_t lock;
     GQueue idle; /* under `lock`; handles, each of which keeps its connection */
 };
@@ -138,7 +140,7 @@ static int look_up(void *context, curl_off_t down_total G_GNUC_UNUSED,
 static void set_connection(CURL *curl, const struct s3 *s3)
 {
     const struct address *address = s3->transport.address;
-    long stall = MAX(s3->transport.patience.duration / SECOND / 2, 1);
+    long stall = s3->transport.patience.silence / SECOND;
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
@@ -272,22 +274,39 @@ static char *md5_of(struct bytes body)
     return g_base64_encode(digest, sizeof digest);
 }
 
-static int put(struct transport *transport, const struct upload *upload)
+static int put_if(struct transport *transport, const struct upload *upload, const char *tag)
 {
     AUTO_EXCHANGE exchange = exchange_of(transport, "PUT", upload->name, NULL);
     exchange.body = reader_of(upload->body);
     g_autofree char *md5 = md5_of(upload->body);
     add_header(&exchange, "Content-MD5", md5);
     add_header(&exchange, "Content-Type", "application/octet-stream");
-    if (upload->replaces && *upload->replaces)
-        add_header(&exchange, "If-Match", upload->replaces);
-    else if (upload->replaces)
+    if (tag && *tag)
+        add_header(&exchange, "If-Match", tag);
+    else if (tag)
         add_header(&exchange, "If-None-Match", "*");
     TRY(perform(&exchange));
 
     int result =
         exchange.status == 412 ? -ESTALE : conclude(&exchange, exchange.status == 200, upload->tag);
-    return result == -ENOENT && upload->replaces ? -ESTALE : result;
+    return result == -ENOENT && tag ? -ESTALE : result;
+}
+
+/* Some Ceph gateways match a tag only without its quotes, which other servers insist on. */
+static int put(struct transport *transport, const struct upload *upload)
+{
+    struct s3 *s3 = (struct s3 *)transport;
+    const char *tag = upload->replaces;
+    if (!tag || !g_pattern_match_simple("\"?*\"", tag))
+        return put_if(transport, upload, tag);
+    int result = s3->bare_tags ? -ESTALE : put_if(transport, upload, tag);
+    if (result != -ESTALE)
+        return result;
+    g_autofree char *bare = g_strndup(tag + 1, strlen(tag) - 2);
+    result = put_if(transport, upload, bare);
+    if (result == 0)
+        s3->bare_tags = true;
+    return result == -EREMOTEIO && !s3->bare_tags ? -ESTALE : result;
 }
 
 static int remove_object(struct transport *transport, const char *name)

@@ -202,7 +202,8 @@ static int add_from_range(void *context, struct ref ref, uint64_t at)
         return builder_add_hole(range->builder, to - from);
 
     bool at_seam = (from == range->from && !range->first) || (to == range->to && !range->last);
-    bool joins = at_seam && (ref.height > 0 || ref.size < TINY_SIZE);
+    bool joins = at_seam && (ref.height > 0 || (ref.size < TINY_SIZE &&
+                                                !objects_away(range->builder->objects, ref.id)));
     if (to - from == ref.size && !joins)
         return add_ref(range->builder, ref);
     return ref.height > 0 ? WALK_ENTER : add_part(range->builder, ref, from - at, to - from);

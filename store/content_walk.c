@@ -31,7 +31,9 @@ int content_walk(struct objects *objects, struct ref root, uint64_t from, uint64
 {
     if (from >= to)
         return 0;
-    if (root.id && root.height == HEIGHT_UNKNOWN) {
+    if (root.id && root.height == HEIGHT_UNKNOWN && objects_away(objects, root.id)) {
+        root.height = 0;
+    } else if (root.id && root.height == HEIGHT_UNKNOWN) {
         AUTO(object) object = NULL;
         TRY(objects_load(objects, root, &object));
         root = object->ref;
@@ -64,6 +66,30 @@ int content_read(struct objects *objects, struct ref root, uint64_t offset, void
         expect_delay();
     struct reading reading = {objects, offset, offset + size, buffer};
     return content_walk(objects, root, reading.from, reading.to, read_ref, &reading);
+}
+
+struct cut {
+    struct objects *objects;
+    uint64_t offset;
+};
+
+static int fetch_if_cut(void *context, struct ref ref, uint64_t at)
+{
+    const struct cut *cut = context;
+    if (ref.id == 0 || at == cut->offset)
+        return 0;
+    if (ref.height > 0)
+        return WALK_ENTER;
+    AUTO(object) chunk = NULL;
+    return objects_load(cut->objects, ref, &chunk);
+}
+
+int content_prepare_cut(struct objects *objects, struct ref root, uint64_t offset)
+{
+    if (!objects->evicting || offset >= root.size)
+        return 0;
+    return content_walk(objects, root, offset, offset + 1, fetch_if_cut,
+                        &(struct cut){objects, offset});
 }
 
 struct search {

@@ -19,6 +19,9 @@ int content_walk(struct objects *objects, struct ref root, uint64_t from, uint64
 int content_read(struct objects *objects, struct ref root, uint64_t offset, void *buffer,
                  size_t size);
 
+/* Fetches the chunk that a cut at `offset` would split, in case it is evicted. */
+int content_prepare_cut(struct objects *objects, struct ref root, uint64_t offset);
+
 /* Finds the first offset in [from, to) that is in a hole, or that is not; or else gives `to`. */
 int content_seek(struct objects *objects, struct ref root, uint64_t from, uint64_t to, bool hole,
                  uint64_t *out);

@@ -247,6 +247,10 @@ int draft_write(struct draft *draft, uint64_t offset, struct bytes data)
     if (!fits(offset, data.size))
         return -EFBIG;
     TRY(admit(draft->objects, data.size));
+    if (draft->objects->evicting) {
+        HELD held = lock_to_change(draft);
+        TRY(extents_prepare_cuts(changes(held), offset, offset + data.size));
+    }
     int error = 0;
     for (size_t done = 0, size; done < data.size; done += size) {
         /* Once begun, a write is finished, with room or without. */
@@ -269,6 +273,7 @@ int draft_resize(struct draft *draft, uint64_t size)
         return -EFBIG;
     HELD held = lock_to_change(draft);
     if (size != held->size) {
+        TRY(extents_prepare_cuts(changes(held), size, held->size));
         extents_punch(changes(held), size, held->size);
         note_size(held, size, 0);
     }
@@ -280,8 +285,10 @@ int draft_punch(struct draft *draft, uint64_t offset, uint64_t size)
     TRY(make_room(draft->objects));
     HELD held = lock_to_change(draft);
     size = clip(offset, size, held->size);
-    if (size > 0)
-        extents_punch(changes(held), offset, offset + size);
+    if (size == 0)
+        return 0;
+    TRY(extents_prepare_cuts(changes(held), offset, offset + size));
+    extents_punch(changes(held), offset, offset + size);
     return 0;
 }
 
@@ -320,6 +327,9 @@ int64_t draft_copy(struct draft *to, uint64_t to_offset, struct draft *from, uin
 
     HELD held = lock_to_change(to);
     TRY(claim(held->objects, root));
+    TRY(content_prepare_cut(held->objects, root, from_offset));
+    TRY(content_prepare_cut(held->objects, root, from_offset + size));
+    TRY(extents_prepare_cuts(changes(held), to_offset, to_offset + size));
     extents_share(changes(held), to_offset, root, from_offset, size);
     note_size(held, MAX(held->size, to_offset + size), MIN(size, root.filled));
     return (int64_t)size;

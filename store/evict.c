@@ -13,9 +13,9 @@ struct eviction {
     struct objects *objects;
     object_test *held;
     void *context;
-    uint64_t excess;             /* bytes that are still to go */
-    const struct id_set *spared; /* or NULL */
-    struct id_set *bases;        /* of the deltas that stay */
+    uint64_t excess; /* bytes that are still to go */
+    const struct id_set *spared;
+    struct id_set *bases; /* of the deltas that stay */
     struct db_batch *batch;
 };
 
@@ -29,7 +29,7 @@ static int is_expendable(const struct eviction *eviction, uint64_t id, const str
                          size_t size)
 {
     if (record->kind == RECORD_LIST || (size <= EVICTED_SIZE_MAX && !record->base) ||
-        id_set_has(eviction->bases, id) || (eviction->spared && id_set_has(eviction->spared, id)))
+        id_set_has(eviction->bases, id) || id_set_has(eviction->spared, id))
         return 0;
     return eviction->held(eviction->context, id);
 }
@@ -68,7 +68,8 @@ static int evict_oldest(struct eviction *eviction)
     return db_write(eviction->batch);
 }
 
-static int mark_live(struct store *store, struct marks *marks)
+/* Lookups and writes need the live tree's links and extended attributes, so those always count. */
+static int mark_live(struct store *store, bool files_too, struct marks *marks)
 {
     WRITER(key, KEY_MAX);
     AUTO(db_cursor) cursor = db_cursor_new(store->db, NULL, DB_TREE, key_of_kind(&key, KEY_INODE));
@@ -77,10 +78,22 @@ static int mark_live(struct store *store, struct marks *marks)
         TRY(inode_decode(db_cursor_key(cursor), db_cursor_value(cursor), &inode));
 
         /* What fails, as content that was collected meanwhile does, is merely evicted early. */
-        marks_add(marks, ref_of(&inode.state.content));
+        if (files_too || S_ISLNK(inode.state.mode))
+            marks_add(marks, ref_of(&inode.state.content));
         marks_add(marks, ref_of(&inode.state.xattrs));
     }
     return db_cursor_error(cursor);
+}
+
+static int evict_sparing(struct store *store, bool live_files, struct eviction *eviction)
+{
+    if (!eviction->excess)
+        return 0;
+    AUTO(marks) live = marks_new(store->objects);
+    if (!store->objects->sparse)
+        TRY(mark_live(store, live_files, live));
+    eviction->spared = marks_ids(live);
+    return evict_oldest(eviction);
 }
 
 int store_evict(struct store *store, uint64_t size, object_test *held, void *context,
@@ -94,14 +107,8 @@ int store_evict(struct store *store, uint64_t size, object_test *held, void *con
 
     AUTO(db_batch) batch = db_batch_new(store->db);
     struct eviction eviction = {store->objects, held, context, used - size, .batch = batch};
-    if (!store->objects->sparse) {
-        AUTO(marks) live = marks_new(store->objects);
-        TRY(mark_live(store, live));
-        eviction.spared = marks_ids(live);
-        TRY(evict_oldest(&eviction));
-        eviction.spared = NULL;
-    }
-    TRY(evict_oldest(&eviction));
+    TRY(evict_sparing(store, true, &eviction));
+    TRY(evict_sparing(store, false, &eviction));
     *excess = eviction.excess;
     TRY(db_flush_all(store->db)); /* which drops the log, with its copy of the content */
     TRY(db_compact(store->db, DB_OBJECTS));

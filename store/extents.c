@@ -200,6 +200,25 @@ void extents_punch(struct extents *extents, uint64_t from, uint64_t to)
     }
 }
 
+static int prepare_cut(const struct extents *extents, uint64_t offset)
+{
+    const struct extent *extent = extent_at(first_after(extents, offset));
+    if (!extent || extent->start >= offset || extent->data)
+        return 0;
+    return content_prepare_cut(extents->objects, extent->root,
+                               extent->skip + offset - extent->start);
+}
+
+int extents_prepare_cuts(struct extents *extents, uint64_t from, uint64_t to)
+{
+    if (!extents->objects->evicting || from >= to)
+        return 0;
+    if (from < extents->jobs_end)
+        extents_wait(extents);
+    TRY(prepare_cut(extents, from));
+    return prepare_cut(extents, to);
+}
+
 void extents_share(struct extents *extents, uint64_t offset, struct ref root, uint64_t skip,
                    uint64_t size)
 {

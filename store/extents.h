@@ -27,6 +27,9 @@ void extents_share(struct extents *extents, uint64_t offset, struct ref root, ui
                    uint64_t size);
 void extents_punch(struct extents *extents, uint64_t from, uint64_t to);
 
+/* As content_prepare_cut(), for both ends of a range that is about to be replaced. */
+int extents_prepare_cuts(struct extents *extents, uint64_t from, uint64_t to);
+
 /* Whether there are threads to wait for, and the wait. */
 bool extents_busy(const struct extents *extents);
 void extents_wait(struct extents *extents);

@@ -33,21 +33,32 @@ int parcel_verify(struct parcel parcel, struct record *out)
     return digest_check(parcel.id, &out->digest, bytes_of(bytes, out->size));
 }
 
-bool objects_have(struct objects *objects, uint64_t id)
+void objects_expect_evicted(struct objects *objects)
 {
-    AUTO(db_value) value = NULL;
-    return objects_get(objects, id, &value) == 0;
+    objects->evicting = true;
 }
 
-/* One that cannot be read may be evicted, so it counts. */
-bool objects_evicted(struct objects *objects, uint64_t id)
+int objects_describe(struct objects *objects, uint64_t id, struct record *out)
 {
     AUTO(db_value) value = NULL;
+    TRY(objects_get(objects, id, &value));
+    TRY(record_parse(id, db_value_bytes(value), out));
+    out->payload = bytes_of(NULL, 0);
+    return 0;
+}
+
+bool objects_evicted(struct objects *objects, uint64_t id)
+{
     struct record record;
-    int found = objects_get(objects, id, &value);
-    return found == 0 ? record_parse(id, db_value_bytes(value), &record) != 0 ||
-                            record.kind == RECORD_EVICTED
-                      : found != -ENOENT;
+    int found = objects_describe(objects, id, &record);
+    return found == 0 ? record.kind == RECORD_EVICTED : found != -ENOENT;
+}
+
+bool objects_away(struct objects *objects, uint64_t id)
+{
+    struct record record;
+    return objects->evicting && objects_describe(objects, id, &record) == 0 &&
+           record.kind == RECORD_EVICTED;
 }
 
 int objects_replace(struct objects *objects, struct parcel parcel)
@@ -80,10 +91,8 @@ int objects_fetch(struct objects *objects, uint64_t id, int error, GBytes **out)
     if (error != -EIO || !objects->fetch)
         return error;
     g_autofree char *cause = g_strdup(failure(error));
-    AUTO(db_value) value = NULL;
     struct record left = {RECORD_KINDS};
-    if (objects_get(objects, id, &value) == 0)
-        record_parse(id, db_value_bytes(value), &left);
+    objects_describe(objects, id, &left);
 
     expect_delay();
     g_autoptr(GBytes) fetched = NULL;

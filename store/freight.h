@@ -4,7 +4,8 @@
  * 1. An object travels as a whole record, never a delta, and keeps its id.
  * 2. A chunk that is evicted leaves a record of its size and digest, so that it can be counted,
  *    checked and collected without its bytes. Lists and the bases of deltas are not evicted.
- * 3. Reading an object that is evicted, damaged or missing asks the source. Saving never does.
+ * 3. Reading an object that is evicted, damaged or missing asks the source. So does a change that
+ *    cuts an evicted chunk, before it is accepted. Its save then has no need to.
  */
 #pragma once
 
@@ -34,8 +35,13 @@ int objects_listed(struct objects *objects, uint64_t id, struct ref *refs);
 /* Stores verified parcels, whose ids ascend. */
 int objects_import(struct objects *objects, const struct parcel *parcels, size_t count);
 
-/* Whether the store has a record of the object; and whether that is of an evicted one. */
-bool objects_have(struct objects *objects, uint64_t id);
+/* Says that the store has evicted chunks, or will. Call it before any draft is changed. */
+void objects_expect_evicted(struct objects *objects);
+
+/* Gives an object's record without its payload, or -ENOENT. */
+int objects_describe(struct objects *objects, uint64_t id, struct record *out);
+
+/* Whether the object may be evicted: one that cannot be read counts. */
 bool objects_evicted(struct objects *objects, uint64_t id);
 
 /* Takes every object off the disk. For a follower. */
@@ -48,7 +54,8 @@ typedef int object_test(void *context, uint64_t id);
 uint64_t store_content_size(struct store *store);
 
 /*
- * Evicts `held` chunks until `size` is left: first the oldest that the live tree does not use.
+ * Evicts `held` chunks until `size` is left: first the oldest that the live tree does not use, and
+ * never its links or extended attributes.
  * `excess` gets by how much that was missed, for want of such chunks.
  */
 int store_evict(struct store *store, uint64_t size, object_test *held, void *context,

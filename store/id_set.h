@@ -14,3 +14,8 @@ bool id_set_add(struct id_set *set, uint64_t id);
 
 /* Any number of threads may ask at once, while none adds. */
 bool id_set_has(const struct id_set *set, uint64_t id);
+
+uint64_t id_set_count(const struct id_set *set);
+
+/* In ascending order. The visitor must not add to the set. */
+int id_set_visit(const struct id_set *set, int (*visit)(void *context, uint64_t id), void *context);

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "store/id_set.h"
 #include "store/store.h"
 
 /* Notes whose names start with this are about one store, and stay out of its copies. */
@@ -47,7 +48,7 @@ void journal_notice_write(struct store *store);
 struct extract {
     struct journal_mark mark; /* of the copy, once it has all this */
     bool whole;               /* the events start at the very first, not after the copy's */
-    GArray *roots;            /* the ids of the contents that the events name, as uint64_t */
+    struct id_set *roots;     /* of the contents that the events name */
     GBytes *notes;            /* packed; NULL if the copy's are to stay */
 
     struct sorter *events;
@@ -105,9 +106,10 @@ int follower_replay(struct store *store, struct bytes segment, uint64_t skip,
 /* Replaces the notes with packed ones, which are not trusted. Says whether any changed. */
 int follower_set_notes(struct store *store, struct bytes notes, bool *changed);
 
-/* Has `fill` replay a sequence into a new follower, and takes that one's history. Drops content. */
-int follower_start_over(struct store *store, int (*fill)(void *context, struct store *fresh),
-                        void *context, const struct journal_watcher *watcher);
+/* Has `fill` replay a sequence into a new follower, and takes that one's history. */
+int follower_start_over(struct store *store, bool drops_content,
+                        int (*fill)(void *context, struct store *fresh), void *context,
+                        const struct journal_watcher *watcher);
 
 /* Makes a follower an ordinary store, at that revision, durably. */
 int follower_end(struct store *store, uint64_t revision);

@@ -3,7 +3,6 @@
  * from the index's endpoints, which lead to the same records as long as nothing was removed.
  */
 #include "lib/sorter.h"
-#include "store/id_set.h"
 #include "store/journal_private.h"
 #include "store/stays.h"
 
@@ -17,7 +16,6 @@ struct gathering {
     struct extract *extract;
     struct history *history;
     struct window window;
-    struct id_set *roots;
     struct db_cursor *cursor;
 };
 
@@ -35,8 +33,8 @@ static int add_event(const struct gathering *gathering, enum event_kind kind, in
 
 static void add_root(const struct gathering *gathering, uint64_t id)
 {
-    if (id && id_set_add(gathering->roots, id))
-        g_array_append_val(gathering->extract->roots, id);
+    if (id)
+        id_set_add(gathering->extract->roots, id);
 }
 
 static int add_entry_begin(const struct gathering *gathering, struct entry entry)
@@ -266,11 +264,10 @@ static int gather(struct extract *extract, struct history *history, int64_t sinc
 {
     if (!extract->whole && since == history->until)
         return 0;
-    AUTO(id_set) roots = id_set_new();
     AUTO(db_cursor) cursor =
         db_cursor_new(history->store->db, history->snapshot, DB_HISTORY, bytes_of("", 0));
     struct window window = {extract->whole ? TIME_DAWN : since + 1, history->until};
-    struct gathering gathering = {extract, history, window, roots, cursor};
+    struct gathering gathering = {extract, history, window, cursor};
     TRY(extract->whole ? gather_whole(&gathering) : gather_new(&gathering));
     TRY(sorter_rewind(extract->events));
     return advance(extract);
@@ -284,7 +281,7 @@ int extract_open(struct store *store, const struct journal_mark *since, int64_t 
     TRY(open_settled(store, MAX(limit, since->until), &importing, &history));
 
     AUTO(extract) extract = g_new(struct extract, 1);
-    *extract = (struct extract){*since, .roots = g_array_new(false, false, sizeof(uint64_t)),
+    *extract = (struct extract){*since, .roots = id_set_new(),
                                 .events = sorter_new(store->path, SORT_MEMORY)};
     if (history->until >= since->until) {
         extract->mark.until = history->until;
@@ -303,7 +300,7 @@ int extract_open(struct store *store, const struct journal_mark *since, int64_t 
 
 void extract_free(struct extract *extract)
 {
-    g_array_unref(extract->roots);
+    id_set_free(extract->roots);
     g_clear_pointer(&extract->notes, g_bytes_unref);
     sorter_free(extract->events);
     g_free(extract);

@@ -121,7 +121,7 @@ static void tell(const GPtrArray *changed, const struct journal_watcher *watcher
     }
 }
 
-static int start_over(struct store *store, const char *path,
+static int start_over(struct store *store, const char *path, bool drops_content,
                       int (*fill)(void *context, struct store *fresh), void *context,
                       GPtrArray *changed)
 {
@@ -134,7 +134,8 @@ static int start_over(struct store *store, const char *path,
     AUTO(db_batch) batch = db_batch_new(store->db);
     struct adoption adoption = {store, fresh, batch, changed};
     TRY(adopt(&adoption));
-    TRY(objects_discard(store->objects));
+    if (drops_content)
+        TRY(objects_discard(store->objects));
     LOCKED(&store->lock);
     TRY(set_position(&adoption, follower_position(fresh)));
     upkeep_notice_write(store->upkeep);
@@ -142,13 +143,14 @@ static int start_over(struct store *store, const char *path,
     return 0;
 }
 
-int follower_start_over(struct store *store, int (*fill)(void *context, struct store *fresh),
-                        void *context, const struct journal_watcher *watcher)
+int follower_start_over(struct store *store, bool drops_content,
+                        int (*fill)(void *context, struct store *fresh), void *context,
+                        const struct journal_watcher *watcher)
 {
     g_autofree char *path = g_build_filename(store->path, "next", NULL);
     g_autoptr(GPtrArray) changed = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     nftw(path, remove_one, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-    int error = start_over(store, path, fill, context, changed);
+    int error = start_over(store, path, drops_content, fill, context, changed);
     nftw(path, remove_one, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     if (watcher)
         tell(changed, watcher);

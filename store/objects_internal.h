@@ -29,7 +29,8 @@ struct objects {
     struct object_cache *cache;
     object_source *fetch; /* or NULL */
     void *source;
-    atomic_bool sparse; /* as objects_expect_gaps() says */
+    atomic_bool sparse;   /* as objects_expect_gaps() says */
+    atomic_bool evicting; /* some chunks may be evicted */
     _Atomic uint64_t next_id;
     atomic_size_t unsaved; /* the memory that drafts hold */
 
@@ -73,6 +74,9 @@ int objects_fetch(struct objects *objects, uint64_t id, int error, GBytes **out)
 
 /* The same, but decodes it and puts it back. */
 int objects_recover(struct objects *objects, uint64_t id, int error, struct object **out);
+
+/* Whether the object is known to be an evicted chunk. Free of cost in a store that has none. */
+bool objects_away(struct objects *objects, uint64_t id);
 
 /* Overwrites an object's record with a whole one. Needs the upkeep lock. */
 int objects_replace(struct objects *objects, struct parcel parcel);

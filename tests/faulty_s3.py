@@ -6,7 +6,12 @@ three to a page, and logs requests to DIRECTORY/requests. It checks no signature
 the fault in force from DIRECTORY/fault:
 
   flaky           every third request fails, each time in another way
+  lose            the next PUT of a head is made, but its reply is lost
   unconditional   conditions on a PUT are ignored
+  bare            If-Match fails unless its tag is without quotes, as on some Ceph gateways
+  slow            a PUT of the journal takes three seconds
+  stumble         the next request is reset after four seconds
+  babble          everything gets a new text, with a tag of its own
   hang            nothing is answered
   redirect        everything is sent elsewhere on this server
   refuse CODE     everything gets that error
@@ -71,10 +76,12 @@ class Handler(BaseHTTPRequestHandler):
         first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
         return (206, old[first:last + 1], {}) if first < len(old) else error(416, "InvalidRange")
 
-    def put(self, path, old, body, conditional):
+    def put(self, path, old, body, fault):
         wanted = self.headers["If-Match"]
-        if conditional and (self.headers["If-None-Match"] and old is not None
-                            or wanted and (old is None or wanted != tag_of(old))):
+        if wanted and fault == "bare":
+            wanted = f'"{wanted}"'
+        if fault != "unconditional" and (self.headers["If-None-Match"] and old is not None
+                                         or wanted and (old is None or wanted != tag_of(old))):
             return error(412, "PreconditionFailed")
         if base64.b64decode(self.headers["Content-MD5"]) != hashlib.md5(body).digest():
             return error(400, "BadDigest")
@@ -92,12 +99,15 @@ class Handler(BaseHTTPRequestHandler):
             return error(403, "AccessDenied")
         if fault[0] == "redirect":
             return 307, b"", {"Location": "/elsewhere"}
+        if fault[0] == "babble":
+            text = os.urandom(100)
+            return 200, text, {"ETag": tag_of(text)}
         if url.query:
             return listing(path, parse_qs(url.query))
         if self.command == "GET":
             return self.get(old)
         if self.command == "PUT":
-            return self.put(path, old, body, fault[0] != "unconditional")
+            return self.put(path, old, body, fault[0])
         path.unlink(missing_ok=True)
         return 204, b"", {}
 
@@ -106,8 +116,16 @@ class Handler(BaseHTTPRequestHandler):
         fault = (HOME / "fault").read_text().split() or [None]
         if fault[0] == "hang":
             time.sleep(600)
+        if fault[0] == "slow" and self.command == "PUT" and "/journal/" in self.path:
+            time.sleep(3)
+        if fault[0] == "stumble":
+            (HOME / "fault").write_text("")
+            time.sleep(4)
         with LOCK:
-            flaw = next(FLAWS) if fault[0] == "flaky" else None
+            flaw = next(FLAWS) if fault[0] == "flaky" else {"stumble": "reset"}.get(fault[0])
+            if fault[0] == "lose" and self.command == "PUT" and self.path.endswith("/head"):
+                (HOME / "fault").write_text("")
+                flaw = "lost"
             with open(HOME / "requests", "a") as log:
                 print(self.command, self.path, len(body), flaw, self.headers["Authorization"],
                       self.headers["x-amz-security-token"], file=log)

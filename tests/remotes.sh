@@ -61,5 +61,7 @@ logged_mount() {
 
 # store_is_below KIB: what the store takes, but for the room that it keeps against a full disk.
 store_is_below() {
-    (($(du -sk "$HOME/mnt.pastfs" --exclude reserve 2>/dev/null | cut -f1) < $1))
+    local size
+    size=$(du -sk "$HOME/mnt.pastfs" --exclude reserve 2>/dev/null) || return # a file went meanwhile
+    ((${size%%$'\t'*} < $1))
 }

@@ -6,6 +6,7 @@
 #include "utils/terminal.h"
 
 #include <sys/socket.h>
+#include <unistd.h>
 
 enum {
     UNMOUNT_WAIT_MS = 2000
@@ -74,6 +75,14 @@ int client_open(const struct place *place, struct client **out)
 bool client_mounted(const struct client *client)
 {
     return client->mounted;
+}
+
+bool client_trusted(const struct client *client)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(channel_fd(client->channel), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           (peer.uid == 0 || peer.uid == geteuid());
 }
 
 static int receive(struct client *client, struct frame *out)

@@ -30,6 +30,9 @@ DEFINE_AUTO(client, client_close)
 /* Whether the daemon has the store mounted. */
 bool client_mounted(const struct client *client);
 
+/* Whether the daemon runs as this process's user or as root, and so may be told a secret. */
+bool client_trusted(const struct client *client);
+
 /*
  * Makes a request and takes its one VALUE, or none if `reply_type` is NULL. Here and below,
  * `arguments` is consumed if floating, and NULL stands for "()".

@@ -20,8 +20,9 @@ static int run(char **argv)
     TRY(path_resolve(operands[1], &store));
     TRY(remote_find(operands[0], store, NULL, &address));
     TRY(client_open_store(store, true, &client));
-    TRY(client_call(client, "clone",
-                    g_variant_new("(@" ADDRESS_TYPE "b)", address_pack(address), take_over), NULL,
+    GVariant *packed;
+    TRY(remote_pack(client, address, &packed));
+    TRY(client_call(client, "clone", g_variant_new("(@" ADDRESS_TYPE "b)", packed, take_over), NULL,
                     NULL));
     return client_close(g_steal_pointer(&client));
 }

@@ -42,7 +42,9 @@ static int run(char **argv)
     if (client_mounted(client))
         place_mounted(place, &mount, &root);
     TRY(remote_find(operands[0], place->store, mount, &address));
-    TRY(client_call(client, "push", address_pack(address), "(xttt)", &reply));
+    GVariant *packed;
+    TRY(remote_pack(client, address, &packed));
+    TRY(client_call(client, "push", packed, "(xttt)", &reply));
     TRY(client_close(g_steal_pointer(&client)));
     return report(address->name, reply);
 }

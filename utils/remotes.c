@@ -39,6 +39,17 @@ int remote_find(const char *text, const char *store, const char *mount, struct a
     return address_resolve(name, NULL, NULL, out);
 }
 
+int remote_pack(const struct client *client, const struct address *address, GVariant **out)
+{
+    if (address_is_s3(address->name) && !client_trusted(client))
+        return fail(-EPERM,
+                    "another user has this store open, and would get your keys to %s; run "
+                    "this as that user, or unmount it and use --store",
+                    address->name);
+    *out = address_pack(address);
+    return 0;
+}
+
 int remote_spell_option(char **options, const char *store, const char *mount)
 {
     if (!*options)
@@ -179,8 +190,10 @@ int remotes_offer(struct client *client, const char *store)
     g_variant_iter_init(&list, reply);
     for (struct status status; next_status(&list, &status);) {
         AUTO(address) address = NULL;
-        if (address_is_s3(status.name) && find_again(&status, store, &address) == 0)
-            TRY(client_call(client, "remote-offer", address_pack(address), NULL, NULL));
+        GVariant *packed;
+        if (address_is_s3(status.name) && find_again(&status, store, &address) == 0 &&
+            remote_pack(client, address, &packed) == 0)
+            TRY(client_call(client, "remote-offer", packed, NULL, NULL));
     }
     return 0;
 }
@@ -191,7 +204,9 @@ static int verify(struct client *client, const struct status *status, const char
     g_autoptr(GVariant) reply = NULL;
     uint64_t pieces, damaged;
     TRY(find_again(status, store, &address));
-    TRY(client_call(client, "remote-verify", address_pack(address), "(tt)", &reply));
+    GVariant *packed;
+    TRY(remote_pack(client, address, &packed));
+    TRY(client_call(client, "remote-verify", packed, "(tt)", &reply));
     g_variant_get(reply, "(tt)", &pieces, &damaged);
     if (damaged > 0)
         note("%s: sent again what was damaged", status->name);

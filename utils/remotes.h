@@ -13,6 +13,9 @@ int remote_spell(const char *text, const char *store, const char *mount, char **
 /* The same, with its endpoint and keys from this process's environment. */
 int remote_find(const char *text, const char *store, const char *mount, struct address **out);
 
+/* Gives a floating value to send to a daemon, unless that would hand keys to another user. */
+int remote_pack(const struct client *client, const struct address *address, GVariant **out);
+
 /* Replaces the remote in a list of mount options by its spelling. `*options` may be NULL. */
 int remote_spell_option(char **options, const char *store, const char *mount);
 
