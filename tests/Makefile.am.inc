@@ -30,10 +30,11 @@ soak-model: all
 soak-limits: all
 	@$(AM_TESTS_ENVIRONMENT) TEST_TIMEOUT=0 $(LOG_COMPILER) $(top_srcdir)/tests/limits.soak
 
-# The tests against SeaweedFS in full: a hundred kills, and the loss of a volume server.
+# The tests of remotes in full: a hundred kills, the loss of each volume server, a silent server.
 .PHONY: soak-remote
 soak-remote: all
 	$(AM_TESTS_ENVIRONMENT) TEST_TIMEOUT=1800 REMOTE_SOAK=1 $(top_srcdir)/tests/seaweed.test
+	$(AM_TESTS_ENVIRONMENT) REMOTE_SOAK=1 $(top_srcdir)/tests/remote_faults.test hangs
 
 # `make coverage` runs the tests on a build of its own, and lists the lines that they did not reach.
 # Some run programs as other users, who cannot write their counts.

@@ -20,10 +20,10 @@ reads() {
     [[ $(cat -- "$1" 2>/dev/null) == "$2" ]]
 }
 
-# all_rows [ARGUMENT...]: all that history says, directories included.
+# All that history says, directories included.
 all_rows() {
-    rows --json "$@"
-    rows --json --type d "$@"
+    rows --json
+    rows --json --type d
 }
 
 # same_history MOUNT MOUNT: they have the same rows, and the same trees now and in all versions.
