@@ -25,7 +25,7 @@ int answer_check(struct call *call, GVariant *arguments)
 
     struct check_request request = {data, send_fault, call, &call->progress};
     struct check_summary summary;
-    TRY(store_check(call->store, &request, &summary));
+    TRY((repair ? store_repair : store_check)(call->store, &request, &summary));
 
     uint64_t mendable = 0;
     for (enum diagnosis diagnosis = 0; diagnosis < DIAGNOSES; diagnosis++)

@@ -30,7 +30,7 @@ enum {
 
 struct daemon {
     char *path, *directory, *options;
-    gboolean create, only_check;
+    gboolean create, only_check, to_reindex, to_repair;
     struct channel *client; /* who started it, until the control takes that over */
     int signals;
 
@@ -49,6 +49,8 @@ static int parse_arguments(struct daemon *daemon, int argc, char **argv)
         {"mount", 0, 0, G_OPTION_ARG_FILENAME, &daemon->directory, "Mount it here", "DIR"},
         {"options", 0, 0, G_OPTION_ARG_FILENAME, &daemon->options, "With these options", "OPTS"},
         {"check", 0, 0, G_OPTION_ARG_NONE, &daemon->only_check, "Only check the options"},
+        {"reindex", 0, 0, G_OPTION_ARG_NONE, &daemon->to_reindex, "Salvage a damaged index"},
+        {"repair", 0, 0, G_OPTION_ARG_NONE, &daemon->to_repair, "Salvage all that is damaged"},
         {"client", 0, 0, G_OPTION_ARG_INT, &client, "The first client's socket", "FD"},
         {0},
     };
@@ -103,6 +105,15 @@ static bool is_served(const char *store)
     return channel_connect(store, &channel) == 0;
 }
 
+static int open_once(struct daemon *daemon)
+{
+    struct store **store = &daemon->service.store;
+    if (!daemon->to_repair && !daemon->to_reindex)
+        return store_open(daemon->path, daemon->create, store);
+    return store_open_for(daemon->path, daemon->to_repair ? STORE_TO_REPAIR : STORE_TO_REINDEX,
+                          store);
+}
+
 /* Waits out a daemon that is about to let go. -EAGAIN sends a command to one that is not. */
 static int open_patiently(struct daemon *daemon)
 {
@@ -111,7 +122,7 @@ static int open_patiently(struct daemon *daemon)
     int64_t start = clock_steady();
 
     do {
-        int error = store_open(daemon->path, daemon->create, &daemon->service.store);
+        int error = open_once(daemon);
         if (error != -EBUSY)
             return error;
 

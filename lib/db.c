@@ -1,5 +1,6 @@
 #include "lib/db_logs.h"
 #include "lib/db_private.h"
+#include "lib/db_witness.h"
 #include "lib/room.h"
 
 #include <sys/stat.h>
@@ -7,47 +8,6 @@
 enum {
     CACHE_SIZE = 96 << 20,
     PREFIX_MAX = 512,
-    HEADER_LOG_LEVEL =
-        5, /* RocksDB aborts if it cannot write its own log, so it gets to say nothing */
-};
-
-static const char DATABASE_OPTIONS[] =
-    "create_missing_column_families=true;max_open_files=400;keep_log_file_num=1;"
-    "allow_fallocate=false;max_total_wal_size=67108864;db_write_buffer_size=100663296;"
-    "max_background_jobs=3;stats_dump_period_sec=0;stats_persist_period_sec=0;"
-    "max_manifest_file_size=8388608;skip_stats_update_on_db_open=true;"
-    "skip_checking_sst_file_sizes_on_db_open=true;max_file_opening_threads=1;"
-    "advise_random_on_open=false;allow_concurrent_memtable_write=false";
-
-static const char FAMILY_OPTIONS[] =
-    "write_buffer_size=16777216;max_write_buffer_number=4;compression=kLZ4Compression;"
-    "bottommost_compression=kZSTD;level_compaction_dynamic_level_bytes=true;"
-    "max_bytes_for_level_base=67108864;target_file_size_base=33554432";
-
-static const struct family {
-    const char *name;
-    const char *options;
-    size_t block_size;
-    bool filtered; /* often asked for keys that it lacks */
-    bool uncached; /* has a cache of its own, and would only flush the others out of this one */
-    bool paged;    /* its index and filter grow with the content, so they are cached in pieces */
-} FAMILIES[DB_FAMILIES] = {
-    [DB_TREE] = {"default",
-                 "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02", 4096,
-                 true},
-    [DB_HISTORY] = {"history", "", 8192, true, .paged = true},
-    [DB_UPDATES] = {"updates", "bottommost_compression=kLZ4Compression", 8192, false},
-    [DB_EPI] = {"epi", "", 16384, false},
-    [DB_MRST] = {"mrst", "", 16384, false},
-    /* A compaction needs room for a copy of what it takes on, and may have only the reserve. */
-    [DB_OBJECTS] = {"objects",
-                    "target_file_size_base=16777216;max_compaction_bytes=16777216;"
-                    "compression=kNoCompression;bottommost_compression=kDisableCompressionOption",
-                    8192, false, true},
-    [DB_HASHES] = {"hashes",
-                   "compression=kNoCompression;bottommost_compression=kDisableCompressionOption;"
-                   "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02",
-                   4096, true, .paged = true},
 };
 
 struct db_batch {
@@ -63,54 +23,12 @@ struct db_cursor {
     uint8_t lower[PREFIX_MAX], upper[PREFIX_MAX];
 };
 
-const char *db_family_name(enum db_family family)
-{
-    return FAMILIES[family].name;
-}
-
 static const char *text(struct bytes bytes)
 {
     return (const char *)bytes.data;
 }
 
-static void set_table_options(struct db *db, const struct family *family,
-                              rocksdb_options_t *options)
-{
-    rocksdb_block_based_table_options_t *table = rocksdb_block_based_options_create();
-    rocksdb_block_based_options_set_format_version(table, 5); /* the newest that 7.8 reads */
-    rocksdb_block_based_options_set_block_size(table, family->block_size);
-    rocksdb_block_based_options_set_block_cache(table, db->cache);
-    rocksdb_block_based_options_set_no_block_cache(table, family->uncached);
-    if (family->filtered)
-        rocksdb_block_based_options_set_filter_policy(table,
-                                                      rocksdb_filterpolicy_create_bloom_full(10));
-    if (family->paged) {
-        rocksdb_block_based_options_set_index_type(
-            table, rocksdb_block_based_table_index_type_two_level_index_search);
-        rocksdb_block_based_options_set_partition_filters(table, true);
-    }
-    rocksdb_options_set_block_based_table_factory(options, table);
-    rocksdb_block_based_options_destroy(table);
-}
-
-static int make_options(struct db *db, enum db_family family, bool create)
-{
-    g_autofree char *settings =
-        g_strjoin(";", DATABASE_OPTIONS, FAMILY_OPTIONS, FAMILIES[family].options, NULL);
-    rocksdb_options_t *defaults = rocksdb_options_create();
-    rocksdb_options_t *options = db->options[family] = rocksdb_options_create();
-    char *message = NULL;
-    rocksdb_get_options_from_string(defaults, settings, options, &message);
-    rocksdb_options_destroy(defaults);
-
-    rocksdb_options_set_create_if_missing(options, create);
-    rocksdb_options_set_info_log_level(options, HEADER_LOG_LEVEL);
-    rocksdb_options_add_compact_on_deletion_collector_factory(options, 4096, 2048);
-    set_table_options(db, &FAMILIES[family], options);
-    return db_outcome(message);
-}
-
-int db_open(const char *path, bool create, struct db **out)
+int db_new(const char *path, bool create, struct db **out)
 {
     AUTO(db) db = g_new0(struct db, 1);
     db->path = g_strdup(path);
@@ -127,13 +45,23 @@ int db_open(const char *path, bool create, struct db **out)
     pthread_mutex_init(&db->shedding, NULL);
     pthread_mutex_init(&db->reopening, NULL);
     for (enum db_family family = 0; family < DB_FAMILIES; family++)
-        TRY(make_options(db, family, create));
+        TRY(db_make_options(db, family, create));
+    *out = g_steal_pointer(&db);
+    return 0;
+}
 
+int db_open(const char *path, bool create, struct db **out)
+{
+    AUTO(db) db = NULL;
+    TRY(db_new(path, create, &db));
     if (create && mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
         return fail_errno("cannot create %s", path);
     db_remove_unloaded_tables(db);
+    db_remove_salvage_work(path);
     TRY(room_open(path, &db->room));
+    TRY(create ? 0 : db_vouch(path));
     TRY(db_start(db));
+    db->witness = witness_new(path);
     db_tend_reserve(db);
     *out = g_steal_pointer(&db);
     return 0;
@@ -141,9 +69,12 @@ int db_open(const char *path, bool create, struct db **out)
 
 void db_close(struct db *db)
 {
-    if (db->rocks)
+    if (db->witness)
         db_tidy(db);
     db_finish(db);
+    if (db->witness && !db->stopped)
+        witness_note_manifest(db->witness);
+    g_clear_pointer(&db->witness, witness_free);
     g_ptr_array_unref(db->handles);
     for (enum db_family family = 0; family < DB_FAMILIES; family++)
         g_clear_pointer(&db->options[family], rocksdb_options_destroy);
@@ -172,7 +103,7 @@ int db_flush(struct db *db, enum db_family family)
     return db_write_outcome(db, message);
 }
 
-int db_discard(struct db *db, enum db_family family)
+static int replace_family(struct db *db, enum db_family family)
 {
     expect_delay();
     TRY(db_prepare_write(db, 0));
@@ -181,11 +112,19 @@ int db_discard(struct db *db, enum db_family family)
     rocksdb_drop_column_family(db->rocks, db->families[family], &message);
     TRY(db_write_outcome(db, message));
     rocksdb_column_family_handle_t *handle = rocksdb_create_column_family(
-        db->rocks, db->options[family], FAMILIES[family].name, &message);
+        db->rocks, db->options[family], db_family_name(family), &message);
     TRY(db_write_outcome(db, message));
     db->families[family] = handle;
     g_ptr_array_add(db->handles, handle);
     return 0;
+}
+
+/* The latest sequence number, which a sync vouches for, must not go with the family. */
+int db_discard(struct db *db, enum db_family family)
+{
+    TRY(replace_family(db, family));
+    AUTO(db_batch) nothing = db_batch_new(db);
+    return db_write(nothing);
 }
 
 struct db_snapshot *db_snapshot_new(struct db *db)

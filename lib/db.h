@@ -35,12 +35,16 @@ struct db_snapshot;
 struct db_table;
 struct db_value;
 
+/* Fails with -EIO, and changes nothing, if damage has taken anything that was synced. */
 int db_open(const char *path, bool create, struct db **out);
 void db_close(struct db *db);
 DEFINE_AUTO(db, db_close)
 
 const char *db_path(const struct db *db);
 int db_sync(struct db *db);
+
+/* Whether writes are refused because a compaction has read a damaged table. Syncs still work. */
+bool db_has_met_damage(const struct db *db);
 
 /*
  * Asks before new work that will add `size` bytes. It says -ENOSPC while writes, which finish the
@@ -51,7 +55,7 @@ int db_admit(struct db *db, uint64_t size);
 /* The disk as db_admit() sees it, once `owed` more bytes are written. */
 int db_room(struct db *db, uint64_t owed, struct statvfs *out);
 
-/* Call now and then while writing, so that the reserve keeps up with the database. */
+/* Call now and then while writing, so that the reserve and the manifest's copy keep up. */
 void db_tend_reserve(struct db *db);
 
 /* Between these, writes may use up the disk and the reserve. */

@@ -10,10 +10,13 @@
  */
 #include "lib/db_logs.h"
 #include "lib/db_private.h"
+#include "lib/db_witness.h"
 #include "lib/log.h"
 #include "lib/room.h"
 
 #include <unistd.h>
+
+#define DAMAGE_ADVICE "unmount, and run `pastfs check --repair --store STORE`"
 
 static const int64_t DRAIN_PATIENCE = SECOND / 5;
 static const int64_t REOPEN_PAUSE = SECOND;
@@ -32,11 +35,17 @@ static int stop(struct db *db, int error)
 {
     if (error && strstr(failure(error), "While f")) /* fsync or fdatasync */
         db->log_is_suspect = true;
+    bool damage = error && strstr(failure(error), "Corruption");
+    if (damage && !db->stopped)
+        db->met_damage = true;
     int running = 0;
     if (error && atomic_compare_exchange_strong(&db->stopped, &running, error))
         log_line(LOG_ERR, "saves are refused until %s: %s",
-                 error == -ENOSPC ? "there is room" : "the next mount", failure(error));
-    return error;
+                 error == -ENOSPC ? "there is room"
+                 : damage         ? "a repair"
+                                  : "the next mount",
+                 failure(error));
+    return damage ? fail(error, "%s; " DAMAGE_ADVICE, failure(error)) : error;
 }
 
 int db_write_outcome(struct db *db, char *message)
@@ -44,11 +53,18 @@ int db_write_outcome(struct db *db, char *message)
     return stop(db, db_outcome(message));
 }
 
+bool db_has_met_damage(const struct db *db)
+{
+    return db->met_damage;
+}
+
 int db_refusal(struct db *db)
 {
     int error = db->stopped;
     if (error == -ENOSPC)
         return fail(error, "the disk that holds %s is full; free some room on it", db->path);
+    if (error && db->met_damage)
+        return fail(error, "a file in %s is damaged; " DAMAGE_ADVICE, db->path);
     return error
                ? fail(error, "a write to %s has failed; check its disk, and mount again", db->path)
                : 0;
@@ -205,6 +221,8 @@ int db_flush_all(struct db *db)
 
 void db_tidy(struct db *db)
 {
+    if (db->stopped)
+        return;
     if (room_logged(db->room) > 0 && room_level(db->room) >= ROOM_SHORT && db_flush_all(db) != 0)
         failure_clear(); /* then the log stays */
     db_tend_reserve(db);
@@ -244,8 +262,11 @@ int db_room(struct db *db, uint64_t owed, struct statvfs *out)
 
 void db_tend_reserve(struct db *db)
 {
-    if (!db->stopped)
-        room_tend(db->room);
+    if (db->stopped)
+        return;
+    room_tend(db->room);
+    LOCKED(&db->syncing);
+    witness_note_manifest(db->witness);
 }
 
 int db_begin_freeing(struct db *db)
@@ -275,9 +296,13 @@ int db_sync(struct db *db)
     ENTERED(db);
     if (db->stopped) {
         TRY(logs_sync(db->path));
-        return db->stopped == -ENOSPC && !db->log_is_suspect ? 0 : db_refusal(db);
+        bool log_is_sound = (db->stopped == -ENOSPC || db->met_damage) && !db->log_is_suspect;
+        return log_is_sound ? 0 : db_refusal(db);
     }
     char *message = NULL;
+    uint64_t sequence = rocksdb_get_latest_sequence_number(db->rocks);
     rocksdb_flush_wal(db->rocks, true, &message);
+    if (!message)
+        witness_note_synced(db->witness, sequence);
     return db_write_outcome(db, message);
 }

@@ -5,22 +5,13 @@
  */
 #include "lib/db_logs.h"
 
+#include "lib/files.h"
+
 #include <fcntl.h>
 #include <unistd.h>
 
-#define KEPT_FILE "logs.kept"
-
 enum {
-    BLOCK_SIZE = 32 << 10,
-    HEADER_SIZE = 7,
     BATCH_HEAD_SIZE = 12,
-};
-
-enum fragment {
-    FRAGMENT_WHOLE = 1,
-    FRAGMENT_FIRST,
-    FRAGMENT_MIDDLE,
-    FRAGMENT_LAST
 };
 
 struct span {
@@ -42,20 +33,20 @@ static struct span span_of(struct bytes log)
     struct span span = {0};
     uint8_t head[BATCH_HEAD_SIZE];
     size_t at = 0, head_size = 0;
-    while (at + HEADER_SIZE <= log.size) {
-        size_t left = BLOCK_SIZE - at % BLOCK_SIZE;
-        if (left < HEADER_SIZE) {
+    while (at + LOG_HEADER_SIZE <= log.size) {
+        size_t left = LOG_BLOCK_SIZE - at % LOG_BLOCK_SIZE;
+        if (left < LOG_HEADER_SIZE) {
             at += left;
             continue;
         }
         size_t size = little_endian(log.data + at + 4, 2);
         uint8_t type = log.data[at + 6];
-        if (type < FRAGMENT_WHOLE || type > FRAGMENT_LAST || size > log.size - at - HEADER_SIZE)
+        if (type < FRAGMENT_WHOLE || type > FRAGMENT_LAST || size > log.size - at - LOG_HEADER_SIZE)
             break;
         size_t taken = MIN(size, sizeof head - head_size);
-        memcpy(head + head_size, log.data + at + HEADER_SIZE, taken);
+        memcpy(head + head_size, log.data + at + LOG_HEADER_SIZE, taken);
         head_size += taken;
-        at += HEADER_SIZE + size;
+        at += LOG_HEADER_SIZE + size;
         if ((type == FRAGMENT_WHOLE || type == FRAGMENT_LAST) && head_size == sizeof head) {
             span.first = span.first ? span.first : little_endian(head, 8);
             span.next = little_endian(head, 8) + little_endian(head + 8, 4);
@@ -63,8 +54,8 @@ static struct span span_of(struct bytes log)
         }
     }
     span.size = at;
-    span.is_torn =
-        at < log.size && (log.size - at < HEADER_SIZE || little_endian(log.data + at, HEADER_SIZE));
+    span.is_torn = at < log.size && (log.size - at < LOG_HEADER_SIZE ||
+                                     little_endian(log.data + at, LOG_HEADER_SIZE));
     return span;
 }
 
@@ -103,13 +94,13 @@ static int list_logs(const char *directory, GPtrArray **out)
 /* RocksDB goes on past a torn log only if the next one follows it exactly. */
 static int tear(const char *path, size_t size)
 {
-    size_t longer = size + 1 + ((size + 1) % BLOCK_SIZE == 0);
+    size_t longer = size + 1 + ((size + 1) % LOG_BLOCK_SIZE == 0);
     return truncate(path, (off_t)longer) == 0 ? 0 : fail_errno("cannot repair %s", path);
 }
 
 int logs_mark_holes(const char *directory)
 {
-    g_autofree char *kept = g_build_filename(directory, KEPT_FILE, NULL);
+    g_autofree char *kept = g_build_filename(directory, LOGS_KEPT_FILE, NULL);
     g_autoptr(GPtrArray) logs = NULL;
     TRY(list_logs(directory, &logs));
     if (logs->len < 2 || access(kept, F_OK) == 0)
@@ -126,12 +117,6 @@ int logs_mark_holes(const char *directory)
     return 0;
 }
 
-static int sync_path(const char *path)
-{
-    AUTO_FD file = open(path, O_RDONLY | O_CLOEXEC);
-    return (file < 0 ? errno == ENOENT : fsync(file) == 0) ? 0 : fail_errno("cannot sync %s", path);
-}
-
 int logs_sync(const char *directory)
 {
     g_autoptr(GPtrArray) logs = NULL;
@@ -144,13 +129,13 @@ int logs_sync(const char *directory)
 /* RocksDB never syncs a log that it inherits. */
 int logs_keep(const char *directory)
 {
-    g_autofree char *kept = g_build_filename(directory, KEPT_FILE, NULL);
+    g_autofree char *kept = g_build_filename(directory, LOGS_KEPT_FILE, NULL);
     AUTO_FD file = open(kept, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644);
     return file < 0 ? fail_errno("cannot create %s", kept) : logs_sync(directory);
 }
 
 void logs_end_keeping(const char *directory)
 {
-    g_autofree char *kept = g_build_filename(directory, KEPT_FILE, NULL);
+    g_autofree char *kept = g_build_filename(directory, LOGS_KEPT_FILE, NULL);
     unlink(kept);
 }

@@ -14,9 +14,19 @@
 #include "lib/base.h"
 
 #define LOG_SUFFIX ".log"
+#define LOGS_KEPT_FILE "logs.kept"
 
 enum {
-    BATCH_KEYS_MIN = 2
+    BATCH_KEYS_MIN = 2,
+    LOG_BLOCK_SIZE = 32 << 10,
+    LOG_HEADER_SIZE = 7,
+};
+
+enum fragment {
+    FRAGMENT_WHOLE = 1,
+    FRAGMENT_FIRST,
+    FRAGMENT_MIDDLE,
+    FRAGMENT_LAST
 };
 
 /* Before opening: has the replay stop at a hole. */

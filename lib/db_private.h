@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 struct room;
+struct witness;
 
 struct db_snapshot {
     struct db *db;
@@ -25,8 +26,10 @@ struct db {
     rocksdb_readoptions_t *present;
     rocksdb_writeoptions_t *logged; /* for every batch: see lib/db_logs.h */
     atomic_uint tables_made;
-    struct room *room;
-    atomic_bool paused; /* RocksDB does not compact content of its own accord */
+    struct room *room;       /* NULL in a view */
+    struct witness *witness; /* under `syncing` */
+    atomic_bool met_damage;  /* in a write, or in a compaction */
+    atomic_bool paused;      /* RocksDB does not compact content of its own accord */
 
     _Atomic uint64_t snapshots_made;
     pthread_mutex_t snapshots_lock;
@@ -50,6 +53,7 @@ struct db {
 };
 
 const char *db_family_name(enum db_family family);
+int db_make_options(struct db *db, enum db_family family, bool create);
 
 /* Turns RocksDB's message, which this frees, into our kind of error. */
 int db_outcome(char *message);
@@ -92,3 +96,23 @@ int db_restart(struct db *db);
 
 /* RocksDB's own compactions would use up the room that freeing needs. Not within ENTERED(). */
 void db_pause_compactions(struct db *db, bool pause);
+
+/* A database with its options, and not yet open. */
+int db_new(const char *path, bool create, struct db **out);
+
+/* A view is for reading, even if opening it may write. It never compacts. */
+struct db_view {
+    int families; /* how many, from the first */
+    const char *settings;
+    bool writable;
+};
+
+int db_open_view(const char *path, const struct db_view *view, struct db **out);
+
+/* Whether an opening would succeed, and stop before that sequence number. */
+bool db_falls_short(const char *path, uint64_t sequence);
+
+/* Fails with -EIO if an opening would lose what lib/db_witness.h vouches for. */
+int db_vouch(const char *path);
+
+void db_remove_salvage_work(const char *path);

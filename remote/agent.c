@@ -211,6 +211,8 @@ int agent_open(struct store *store, const struct agent_settings *settings, struc
     objects_set_source(store_objects(store), fetch, agent);
     if (agent->local_size || may_have_evicted(store))
         objects_expect_evicted(store_objects(store));
+    if (bonds_heed_repair(store) != 0)
+        failure_clear(); /* the store must open on a full disk; a push tries again */
     if (!settings->remote)
         return 0;
     TRY(address_resolve(settings->remote, NULL, NULL, &agent->address));

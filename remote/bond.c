@@ -1,5 +1,7 @@
 #include "remote/bond.h"
 
+#include "store/content_check.h"
+
 #include <inttypes.h>
 
 #define PREFIX LOCAL_NOTE "remote/"
@@ -177,4 +179,24 @@ int bond_save(struct store *store, const struct bond *bond)
         TRY(of_use ? write_bond(store, other, true) : bond_delete(store, other));
     }
     return 0;
+}
+
+int bonds_heed_repair(struct store *store)
+{
+    g_autoptr(GPtrArray) bonds = NULL;
+    g_autoptr(GBytes) broken = NULL;
+    TRY(bonds_list(store, &bonds));
+    int found = store_get_note(store, BROKEN_NOTE, &broken);
+    TRY(found == -ENOENT ? 0 : found);
+    for (unsigned i = 0; i < bonds->len; i++) {
+        struct bond *bond = bonds->pdata[i];
+        if (bond->role != ROLE_REPLICA)
+            TRY(objects_raise_floor(store_objects(store), bond->shared));
+        if (!broken || bond->role != ROLE_WRITER)
+            continue;
+        bond->role = ROLE_FENCED;
+        g_array_set_size(bond->stamps, 0);
+        TRY(bond_save(store, bond));
+    }
+    return broken ? store_delete_note(store, BROKEN_NOTE) : 0;
 }

@@ -49,3 +49,9 @@ int bond_find_at(struct store *store, const struct address *address, struct bond
 /* Saving displaces any other remote that had its address, or forgets it if it is of no use. */
 int bond_save(struct store *store, const struct bond *bond);
 int bond_delete(struct store *store, const struct bond *bond);
+
+/*
+ * Keeps a repaired store from harming its remotes. It gives out no id that one of them knows and,
+ * if its history was changed, stops being the writer of each: it is fenced, and has no stamp.
+ */
+int bonds_heed_repair(struct store *store);

@@ -82,6 +82,11 @@ static int refuse(struct store *store, const struct remote *remote, struct bond 
                     "this store is a clone of %s, but not its writer; push to a new remote, or "
                     "make a writer with `pastfs clone --take-over`",
                     remote->name);
+    if (bond->stamps->len == 0)
+        return fail(-EPERM,
+                    "this store has been repaired, and %s may hold history that it has lost; push "
+                    "to a new remote, or go on from that one with `pastfs clone --take-over`",
+                    remote->name);
     if (bond->role == ROLE_WRITER) {
         bond->role = ROLE_FENCED;
         TRY(bond_save(store, bond));
@@ -118,6 +123,8 @@ int claim_recognise(struct store *store, const struct remote *remote, struct bon
 int claim(struct store *store, struct remote *remote, enum claim_mode mode, struct bond **out)
 {
     TRY(store_refuse_follower(store));
+    TRY(store_admit(store));
+    TRY(bonds_heed_repair(store));
     int result = remote_refresh(remote);
     TRY(result == -ENOENT || result == -EBADMSG ? start_anew(store, remote, mode, result) : result);
 

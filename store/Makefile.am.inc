@@ -71,3 +71,5 @@ libstore_a_SOURCES += store/journal.c store/journal.h store/journal_private.h
 libstore_a_SOURCES += store/journal_extract.c
 libstore_a_SOURCES += store/journal_replay.c
 libstore_a_SOURCES += store/journal_restart.c
+libstore_a_SOURCES += store/repair.c
+libstore_a_SOURCES += store/record_intervals.c store/record_keys.c

@@ -1,6 +1,8 @@
 /* Reading every record of the tree and its history, handing each to its tests, and adding up. */
 #include "lib/db_scan.h"
 #include "store/audit.h"
+#include "store/rewrites.h"
+#include "store/rules.h"
 #include "store/tags.h"
 
 #include <inttypes.h>
@@ -113,7 +115,8 @@ static int take_mtime(struct pass *pass, struct bytes key, struct bytes value)
 static int take_note(struct pass *pass, struct bytes key, struct bytes value)
 {
     g_autofree char *name = g_strndup((const char *)key.data + 1, key.size - 1);
-    return tag_check_note(name, value) == 0 ? 0 : flag_malformed(pass, key);
+    int error = tag_check_note(name, value) ?: rules_check_note(name, value) ?: rewrites_check_note(name, value);
+    return error ? flag_malformed(pass, key) : 0;
 }
 
 static const struct {

@@ -26,6 +26,7 @@ int change_start(struct store *store, const struct act *act, struct change **out
     AUTO(change) change = g_new(struct change, 1);
     *change = (struct change){store, db_batch_new(store->db), act, .totals = store->totals};
     TRY(store_refuse_follower(store));
+    TRY(store_admit(store));
     TRY(choose_time(store, act, &change->time));
     *out = g_steal_pointer(&change);
     return 0;

@@ -3,6 +3,7 @@
 #include "store/audit.h"
 #include "store/content_check.h"
 #include "store/object_record.h"
+#include "store/reclaim.h"
 
 enum {
     REPORT_EVERY = 256,
@@ -163,5 +164,6 @@ int audit_store(struct store *store, const struct check_request *request, enum f
 
 int store_check(struct store *store, const struct check_request *request, struct check_summary *out)
 {
+    TIDYING(store); /* a purge would take the snapshot away */
     return audit_store(store, request, FATE_FOUND, out);
 }

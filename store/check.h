@@ -1,8 +1,8 @@
 /*
  * Checking that a store's records agree with each other, and mending them.
  *
- * 1. A check reads one snapshot, in memory that grows by a bit for each object. Saves go on; the
- *    collecting of garbage waits.
+ * 1. A check reads one snapshot, in memory that grows by a bit for each object. Saves go on;
+ *    pruning, purging and compacting wait.
  * 2. It goes on past whatever it cannot read.
  * 3. A repair derives records from those that remain. One that it takes out of use is set aside.
  */
@@ -60,5 +60,7 @@ struct check_summary {
 /* Faults are not failures: these fail only if they cannot go on. */
 int store_check(struct store *store, const struct check_request *request,
                 struct check_summary *out);
+
+/* Unless the store was opened for repair, this only rebuilds the index and the hashes. */
 int store_repair(struct store *store, const struct check_request *request,
                  struct check_summary *out);

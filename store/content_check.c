@@ -174,8 +174,10 @@ uint64_t content_check_floor(const struct content_check *check)
 
 int objects_raise_floor(struct objects *objects, uint64_t floor)
 {
+    if (floor <= objects->next_id)
+        return 0;
     AUTO(db_batch) batch = db_batch_new(objects->db);
-    objects->next_id = MAX(objects->next_id, floor);
+    objects->next_id = floor;
     objects_put_floor(batch, objects->next_id);
     return db_write(batch);
 }

@@ -32,6 +32,7 @@ struct history *history_new(struct store *store, struct db_snapshot *snapshot)
 
 int history_open(struct store *store, int64_t until, struct history **out)
 {
+    TRY(store_admit(store));
     AUTO(history) history = history_new(store, NULL);
     TRY(take_snapshot(history, until));
     *out = g_steal_pointer(&history);

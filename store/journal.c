@@ -204,6 +204,21 @@ void position_put(struct db_batch *batch, const struct journal_position *positio
     db_put(batch, DB_TREE, key_of_note(&key, POSITION_NOTE), written(&value));
 }
 
+int journal_break(struct store *store)
+{
+    LOCKED(&store->lock);
+    WRITER(key, KEY_MAX);
+    AUTO(db_batch) batch = db_batch_new(store->db);
+    if (store->journal.following) {
+        store->journal.position = (struct journal_position){0, 1, store->journal.position.until};
+        position_put(batch, &store->journal.position);
+    } else {
+        db_put(batch, DB_TREE, key_of_note(&key, BROKEN_NOTE), bytes_of_text(""));
+        journal_revise(batch);
+    }
+    return db_write(batch);
+}
+
 int journal_open(struct store *store)
 {
     g_autoptr(GBytes) note = NULL;

@@ -15,6 +15,9 @@
 /* Notes whose names start with this are about one store, and stay out of its copies. */
 #define LOCAL_NOTE "local/"
 
+/* Left by a repair that changed history. Copies made before it may hold what the store has lost. */
+#define BROKEN_NOTE LOCAL_NOTE "broken"
+
 enum {
     SEGMENT_SIZE = 4 << 20,      /* a segment ends at the first instant's end past this */
     SEGMENT_SIZE_MAX = 256 << 20 /* no replay takes more */

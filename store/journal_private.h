@@ -23,6 +23,9 @@ int journal_open(struct store *store);
 void journal_revise(struct db_batch *batch);
 int journal_revise_now(struct store *store);
 
+/* Comes before a repair changes history: a follower starts over, and any other sets BROKEN_NOTE. */
+int journal_break(struct store *store);
+
 /* Notes a directory's new mtime, which the index does not show. Needs the store's lock. */
 void journal_touch(struct store *store, uint64_t dir, int64_t time);
 

@@ -2,18 +2,15 @@
  * Starting a follower over while it is being read. The new history is replayed into a store of its
  * own, and only the records that differ are then written, with history closed to new readers.
  */
+#include "lib/files.h"
 #include "store/freight.h"
 #include "store/journal_private.h"
 #include "store/lookout.h"
 #include "store/lookup.h"
 #include "store/upkeep.h"
 
-#include <ftw.h>
-#include <stdio.h>
-
 enum {
     BATCH_SIZE = 64 << 20,
-    WALK_FDS = 16,
 };
 
 struct adoption {
@@ -21,12 +18,6 @@ struct adoption {
     struct db_batch *batch;
     GPtrArray *changed; /* the keys of DB_TREE that differ, as GBytes */
 };
-
-static int remove_one(const char *path, const struct stat *status G_GNUC_UNUSED,
-                      int kind G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED)
-{
-    return remove(path);
-}
 
 /* Open entries are keyed by a salted hash, so the two stores need the same salt. */
 static int share_salt(struct store *fresh, uint64_t salt)
@@ -149,9 +140,9 @@ int follower_start_over(struct store *store, bool drops_content,
 {
     g_autofree char *path = g_build_filename(store->path, "next", NULL);
     g_autoptr(GPtrArray) changed = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    nftw(path, remove_one, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    remove_tree(path);
     int error = start_over(store, path, drops_content, fill, context, changed);
-    nftw(path, remove_one, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    remove_tree(path);
     if (watcher)
         tell(changed, watcher);
     return error;

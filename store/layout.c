@@ -1,5 +1,7 @@
 #include "store/layout.h"
 
+#include "lib/db_witness.h"
+#include "lib/files.h"
 #include "store/store.h"
 
 #include <fcntl.h>
@@ -26,7 +28,9 @@ static int check_format(const char *path, int file)
     guint64 format;
     if (!g_str_has_prefix(g_strchomp(text), FORMAT_PREFIX) ||
         !g_ascii_string_to_unsigned(text + strlen(FORMAT_PREFIX), 10, 1, G_MAXUINT, &format, NULL))
-        return fail(-EINVAL, "%s is not a pastfs store, or its file '" FORMAT_FILE "' is damaged",
+        return fail(-EINVAL,
+                    "%s is not a pastfs store, or its file '" FORMAT_FILE
+                    "' is damaged, which `pastfs check --repair` mends",
                     path);
     if (format > STORE_FORMAT)
         return fail(-ENOTSUP,
@@ -35,13 +39,13 @@ static int check_format(const char *path, int file)
     return 0;
 }
 
-static bool may_become_store(const char *path, int directory)
+static bool is_empty(const char *path)
 {
     g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
     const char *name = listing ? g_dir_read_name(listing) : NULL;
     if (g_strcmp0(name, "lost+found") == 0) /* the store has a disk to itself */
         name = g_dir_read_name(listing);
-    return !name || faccessat(directory, NEW_FORMAT_FILE, F_OK, 0) == 0;
+    return !name;
 }
 
 static int start_store(const char *path, int directory)
@@ -56,9 +60,11 @@ static int start_store(const char *path, int directory)
     return 0;
 }
 
-int layout_open(const char *path, bool create, int *directory, bool *is_new)
+int layout_open(const char *path, bool create, int *directory, enum layout_state *found)
 {
-    if (create && mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
+    *found = LAYOUT_OLD;
+    bool made = create && mkdir(path, S_IRWXU) == 0;
+    if (create && !made && errno != EEXIST)
         return fail_errno("cannot create the store %s", path);
     *directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (*directory < 0)
@@ -69,13 +75,15 @@ int layout_open(const char *path, bool create, int *directory, bool *is_new)
                    : fail_errno("cannot lock the store %s", path);
 
     AUTO_FD file = openat(*directory, FORMAT_FILE, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    *is_new = file < 0;
     if (file >= 0)
         return check_format(path, file);
     if (errno != ENOENT)
         return fail_errno("cannot read %s/" FORMAT_FILE, path);
-    return create && may_become_store(path, *directory) ? start_store(path, *directory)
-                                                        : not_a_store(path);
+    if (create && is_empty(path))
+        *found = made ? LAYOUT_MISSING : LAYOUT_EMPTY;
+    else if (create && faccessat(*directory, NEW_FORMAT_FILE, F_OK, 0) == 0)
+        *found = LAYOUT_UNFINISHED;
+    return *found == LAYOUT_OLD ? not_a_store(path) : start_store(path, *directory);
 }
 
 int layout_finish(const char *path, int directory)
@@ -88,4 +96,25 @@ int layout_finish(const char *path, int directory)
     if (parent >= 0 && fsync(parent) != 0)
         return fail_errno("cannot sync the directory that holds %s", path);
     return 0;
+}
+
+void layout_abandon(const char *path, int directory, enum layout_state found)
+{
+    if (found < LAYOUT_EMPTY)
+        return;
+    renameat(directory, FORMAT_FILE, directory, NEW_FORMAT_FILE);
+    g_autofree char *database = g_build_filename(path, LAYOUT_DATABASE, NULL);
+    remove_tree(database);
+    unlinkat(directory, NEW_FORMAT_FILE, 0);
+    if (found == LAYOUT_MISSING)
+        rmdir(path);
+}
+
+int layout_mend(const char *path, int directory)
+{
+    g_autofree char *database = g_build_filename(path, LAYOUT_DATABASE, NULL);
+    if (witness_synced(database) == 0)
+        return not_a_store(path);
+    TRY(start_store(path, directory));
+    return layout_finish(path, directory);
 }

@@ -28,6 +28,8 @@ struct store {
     int directory; /* open, and locked against other processes */
     uid_t owner;
     uint64_t salt;
+    enum store_purpose purpose;
+    atomic_bool unmended; /* its records may contradict each other */
     struct db *db;
     struct objects *objects;
     struct index *index;
@@ -62,3 +64,6 @@ void store_reach(struct store *store, int64_t time);
 
 /* Writes `totals`, so that a crash does not forget how far history is settled. Needs `lock`. */
 int store_keep_settled(struct store *store);
+
+/* Does what opening had to leave undone, once the records agree again. */
+int store_end_mending(struct store *store);

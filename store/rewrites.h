@@ -13,3 +13,6 @@ int rewrites_sum(struct store *store, const struct db_snapshot *snapshot, struct
 
 /* Records a batch that rewrites up to `until` and leaves `entries` fewer. One at a time. */
 int rewrites_put(struct store *store, struct db_batch *batch, int64_t until, int64_t entries);
+
+/* Fails with -EIO if the note is this record, and malformed. */
+int rewrites_check_note(const char *note, struct bytes value);

@@ -21,6 +21,31 @@ static GVariant *in_stored_order(GVariant *value)
                                         : g_variant_get_normal_form(value);
 }
 
+static int decode(GBytes *note, GVariant **out)
+{
+    g_autoptr(GVariant) stored =
+        g_variant_ref_sink(g_variant_new_from_bytes(RULES_TYPE, note, false));
+    if (!g_variant_is_normal_form(stored))
+        return fail(-EIO, "the record of the rules is damaged; run `pastfs check`");
+    *out = in_stored_order(stored);
+    return 0;
+}
+
+int rules_check_note(const char *note, struct bytes value)
+{
+    if (!g_str_equal(note, NOTE))
+        return 0;
+    g_autoptr(GBytes) copy = g_bytes_new(value.data, value.size);
+    g_autoptr(GVariant) rules = NULL;
+    TRY(decode(copy, &rules));
+    for (size_t i = 0; i < g_variant_n_children(rules); i++) {
+        g_autoptr(GVariant) child = g_variant_get_child_value(rules, i);
+        struct rule rule;
+        TRY(rule_unpack(child, &rule));
+    }
+    return 0;
+}
+
 int rules_list(struct store *store, GVariant **out)
 {
     g_autoptr(GBytes) note = NULL;
@@ -29,12 +54,7 @@ int rules_list(struct store *store, GVariant **out)
         note = g_bytes_new(NULL, 0);
     else
         TRY(found);
-    g_autoptr(GVariant) stored =
-        g_variant_ref_sink(g_variant_new_from_bytes(RULES_TYPE, note, false));
-    if (!g_variant_is_normal_form(stored))
-        return fail(-EIO, "the record of the rules is damaged; run `pastfs check`");
-    *out = in_stored_order(stored);
-    return 0;
+    return decode(note, out);
 }
 
 /* The rules as they are after `added`. A first one that keeps all says nothing, and is dropped. */

@@ -25,3 +25,6 @@ int64_t rules_judge_due(const struct judge *judge);
 
 /* Whether a judge of rules would condemn a version of that path as soon as it ended, tags aside. */
 int rules_judge_keeps_none(struct judge *judge, const char *path, bool is_directory, bool *none);
+
+/* Fails if the note is that of the rules, and malformed. */
+int rules_check_note(const char *note, struct bytes value);

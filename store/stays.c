@@ -68,6 +68,8 @@ static int find_stay(struct history *history, uint64_t dir, int64_t time, struct
     while (!(stay = recall(history, dir, time))) {
         struct place place;
         TRY(history_place(history, dir, time, &place));
+        if (places->len > 0 && g_array_index(places, struct place, places->len / 2).inode == dir)
+            return fail(-EIO, "a directory is inside itself; run `pastfs check`");
         if (places->len > TREE_PATH_MAX / 2)
             return fail(-ENAMETOOLONG, "a path in history is longer than the limit of %d bytes",
                         TREE_PATH_MAX);

@@ -1,4 +1,5 @@
 /* Opening and closing a store, and what it knows of itself. */
+#include "lib/db_salvage.h"
 #include "store/janitor.h"
 #include "store/journal_private.h"
 #include "store/layout.h"
@@ -9,16 +10,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Writes the records of an empty store. The top has been there since before every instant. */
-static int found_store(struct store *store)
+static struct totals empty_totals(void)
 {
-    struct totals totals = {
+    return (struct totals){
         .salt = (uint64_t)g_random_int() << 32 | g_random_int(),
         .last_inode = TOP_INODE,
         .last_serial = 1,
         .settled = TIME_DAWN,
         .summary = {.first_save = TIME_DAWN, .last_save = TIME_DAWN},
     };
+}
+
+/* Writes the records of an empty store. The top has been there since before every instant. */
+static int found_store(struct store *store)
+{
+    struct totals totals = empty_totals();
     struct timespec now = timespec_of(clock_now());
     struct stat status;
     if (fstat(store->directory, &status) != 0)
@@ -37,34 +43,90 @@ static int found_store(struct store *store)
 
 static int load_totals(struct store *store)
 {
-    TRY(lookup_totals(store, NULL, &store->totals));
+    int result = lookup_totals(store, NULL, &store->totals);
+    if (result != 0)
+        store->totals = empty_totals();
+    store->salt = store->totals.salt;
+    store->latest = MAX(store->totals.settled, store->totals.summary.last_save);
+    TRY(result);
+
     struct rewritten rewritten;
     TRY(rewrites_sum(store, NULL, &rewritten));
     store->removed_entries = rewritten.entries;
     store->removed_until = rewritten.until;
-    store->salt = store->totals.salt;
-    store->latest = MAX(store->totals.settled, store->totals.summary.last_save);
+    return 0;
+}
+
+int store_admit(const struct store *store)
+{
+    return store->unmended ? fail(-EIO, "the store's repair has not finished") : 0;
+}
+
+static int salvage(struct store *store, const char *path)
+{
+    store->unmended = db_is_unmended(path);
+    if (store->purpose != STORE_TO_REPAIR)
+        TRY(store_admit(store));
+    if (store->purpose == STORE_TO_USE)
+        return 0;
+    TRY(db_salvage(path, store->purpose == STORE_TO_REINDEX));
+    store->unmended = db_is_unmended(path);
+    return 0;
+}
+
+/* A repair goes on without what the opening could not read, and will derive it. */
+static int bear(struct store *store, int error)
+{
+    if (error != -EIO || store->purpose != STORE_TO_REPAIR)
+        return error;
+    store->unmended = true;
     return 0;
 }
 
 static int open_database(struct store *store, bool is_new)
 {
     g_autofree char *path = g_build_filename(store->path, LAYOUT_DATABASE, NULL);
+    TRY(salvage(store, path));
     TRY(db_open(path, is_new, &store->db));
     if (is_new && load_totals(store) == -ENOENT)
         TRY(found_store(store));
-    TRY(must_exist(load_totals(store), "the store's totals"));
+    TRY(bear(store, must_exist(load_totals(store), "the store's totals")));
     TRY(objects_open(store->db, &store->objects));
     TRY(journal_open(store));
     TRY(index_open(store->db, &store->index));
-    return is_new ? layout_finish(store->path, store->directory) : promises_recover(store);
+    if (is_new)
+        return layout_finish(store->path, store->directory);
+    return store->unmended ? 0 : bear(store, promises_recover(store));
 }
 
-int store_open(const char *path, bool create, struct store **out)
+static int start(struct store *store, const char *path, bool create, enum layout_state *found)
 {
-    AUTO(store) store = g_new(struct store, 1);
+    int result = layout_open(path, create, &store->directory, found);
+    if (result == -EINVAL && store->purpose == STORE_TO_REPAIR && store->directory >= 0)
+        result = layout_mend(path, store->directory);
+    TRY(result);
+    struct stat status;
+    store->path = realpath(path, NULL);
+    if (!store->path || fstat(store->directory, &status) != 0)
+        return fail_errno("cannot open the store %s", path);
+    store->owner = status.st_uid;
+
+    result = open_database(store, *found != LAYOUT_OLD);
+    bool mendable = result == -EIO && store->purpose != STORE_TO_REPAIR && *found == LAYOUT_OLD;
+    if (result != 0)
+        return fail(result, "cannot open the store %s: %s%s", path, failure(result),
+                    mendable ? "; run `pastfs check --repair --store` on it" : "");
+    store->janitor = janitor_new(store);
+    store->upkeep = upkeep_start(store);
+    return 0;
+}
+
+static int open_store(const char *path, bool create, enum store_purpose purpose, struct store **out)
+{
+    struct store *store = g_new(struct store, 1);
     *store = (struct store){
         .directory = -1,
+        .purpose = purpose,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .promises = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
         .journal.listening = PTHREAD_MUTEX_INITIALIZER,
@@ -72,21 +134,28 @@ int store_open(const char *path, bool create, struct store **out)
         .tidying = PTHREAD_MUTEX_INITIALIZER,
         .removing = PTHREAD_MUTEX_INITIALIZER,
     };
-    bool is_new;
-    TRY(layout_open(path, create, &store->directory, &is_new));
-    struct stat status;
-    store->path = realpath(path, NULL);
-    if (!store->path || fstat(store->directory, &status) != 0)
-        return fail_errno("cannot open the store %s", path);
-    store->owner = status.st_uid;
+    enum layout_state found;
+    int error = start(store, path, create, &found);
+    if (!error) {
+        *out = store;
+        return 0;
+    }
+    g_autofree char *message = g_strdup(failure(error));
+    AUTO_FD locked = store->directory;
+    store->directory = -1;
+    store_close(store);
+    layout_abandon(path, locked, found);
+    return fail(error, "%s", message);
+}
 
-    int result = open_database(store, is_new);
-    if (result != 0)
-        return fail(result, "cannot open the store %s: %s", path, failure(result));
-    store->janitor = janitor_new(store);
-    store->upkeep = upkeep_start(store);
-    *out = g_steal_pointer(&store);
-    return 0;
+int store_open(const char *path, bool create, struct store **out)
+{
+    return open_store(path, create, STORE_TO_USE, out);
+}
+
+int store_open_for(const char *path, enum store_purpose purpose, struct store **out)
+{
+    return open_store(path, false, purpose, out);
 }
 
 /* Leaves the store so that opening it again has nothing to catch up on. */
@@ -96,13 +165,15 @@ static int wind_down(struct store *store)
     g_clear_pointer(&store->upkeep, upkeep_stop);
     g_clear_pointer(&store->janitor, janitor_free);
     TRY(store_sync(store));
+    if (store->unmended)
+        return 0;
     int result = upkeep_fold(store, 0);
     if (result == 0) {
         LOCKED(&store->lock);
         result = store_keep_settled(store);
     }
-    /* Every save is on disk by now, so a full disk only leaves work for the next time. */
-    TRY(result == -ENOSPC ? 0 : result);
+    /* Every save is on disk by now, so these only leave work for the next time. */
+    TRY(result == -ENOSPC || db_has_met_damage(store->db) ? 0 : result);
     return store_sync(store);
 }
 

@@ -22,6 +22,18 @@ struct store;
  */
 int store_open(const char *path, bool create, struct store **out);
 
+enum store_purpose {
+    STORE_TO_USE,
+    STORE_TO_REINDEX, /* damaged files of the index are salvaged; store_reindex() must follow */
+    STORE_TO_REPAIR,  /* all damaged files are; store_repair() must follow */
+};
+
+/* Like store_open(). If there was damage, the store refuses all else until that has followed. */
+int store_open_for(const char *path, enum store_purpose purpose, struct store **out);
+
+/* Fails until that has followed. */
+int store_admit(const struct store *store);
+
 /* Puts everything on disk and frees the store, also if that fails. */
 int store_close(struct store *store);
 DEFINE_AUTO(store, store_close)

@@ -110,7 +110,10 @@ int upkeep_rebuild(struct store *store, unsigned jobs, const struct progress *pr
 int store_reindex(struct store *store, unsigned jobs, const struct progress *progress)
 {
     TRY(objects_admit(store->objects, 0));
-    LOCKED(&store->folding);
-    LOCKED(&store->lock);
-    return upkeep_rebuild(store, jobs, progress);
+    {
+        LOCKED(&store->folding);
+        LOCKED(&store->lock);
+        TRY(upkeep_rebuild(store, jobs, progress));
+    }
+    return store->unmended && store->purpose == STORE_TO_REINDEX ? store_end_mending(store) : 0;
 }

@@ -97,6 +97,7 @@ static int run(char **argv)
         {"data", 0, 0, G_OPTION_ARG_NONE, &data, "Also hold every chunk to its hash"},
         {"remote", 0, 0, G_OPTION_ARG_NONE, &remote,
          "Also verify the remotes, and send again what is damaged there"},
+        {"repair", 0, 0, G_OPTION_ARG_NONE, &repair, "Mend what can be mended; unmount first"},
         {0},
     };
     g_autofree char *store = NULL;
@@ -108,7 +109,9 @@ static int run(char **argv)
     AUTO(client) client = NULL;
     struct tally tally = {0};
     TRY(place_find(store, operands, &place));
-    TRY(client_open(place, &client));
+    if (repair)
+        progress_report(&terminal_progress, "reading every file", 0, 0);
+    TRY(client_open_to_mend(place, repair ? "--repair" : NULL, &client));
     if (repair)
         remotes_offer(client, place->store); /* a store in need of repair may not know them */
     TRY(ask(client, data, repair, &tally));

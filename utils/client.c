@@ -42,7 +42,7 @@ static int join(const char *store, struct client **out)
     return error == -ECONNRESET ? -ECONNREFUSED : error;
 }
 
-int client_open_store(const char *store, bool create, struct client **out)
+static int open_store(const char *store, bool create, const char *mending, struct client **out)
 {
     g_autofree char *path = NULL;
     TRY(path_resolve(store, &path));
@@ -53,11 +53,21 @@ int client_open_store(const char *store, bool create, struct client **out)
             return error;
 
         struct channel *channel = NULL;
-        TRY(daemon_start(&(struct daemon_job){path, create}, &channel));
+        TRY(daemon_start(&(struct daemon_job){path, create, .mending = mending}, &channel));
         error = greet(channel, out);
         if (error != -EAGAIN) /* which says that another daemon came first */
             return error;
     }
+}
+
+int client_open_store(const char *store, bool create, struct client **out)
+{
+    return open_store(store, create, NULL, out);
+}
+
+int client_open_to_mend(const struct place *place, const char *mending, struct client **out)
+{
+    return place->mount ? client_open(place, out) : open_store(place->store, false, mending, out);
 }
 
 int client_open(const struct place *place, struct client **out)

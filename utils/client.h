@@ -20,6 +20,9 @@ int client_open_store(const char *store, bool create, struct client **out);
 /* Connects to the daemon for a place: that of its mount, or as above for --store. */
 int client_open(const struct place *place, struct client **out);
 
+/* The same, but a daemon that has to be started is told what `struct daemon_job` calls mending. */
+int client_open_to_mend(const struct place *place, const char *mending, struct client **out);
+
 /*
  * Leaves, abandoning any request under way, and frees the client. If that closes the store, waits
  * for it and reports a failure: so a command that wrote calls this itself.

@@ -35,6 +35,8 @@ static char **daemon_arguments(const struct daemon_job *job, bool has_client)
         g_ptr_array_add(argv, g_strdup("--check"));
     if (job->create)
         g_ptr_array_add(argv, g_strdup("--create"));
+    if (job->mending)
+        g_ptr_array_add(argv, g_strdup(job->mending));
     if (has_client)
         g_ptr_array_add(argv, g_strdup_printf("--client=%d", CLIENT_FD));
     g_ptr_array_add(argv, NULL);

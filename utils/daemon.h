@@ -8,6 +8,7 @@ struct daemon_job {
     bool create;           /* the store, if it is missing or empty */
     const char *directory; /* absolute, made if missing; or NULL to serve without mounting */
     const char *options;   /* as after -o, or NULL */
+    const char *mending; /* "--repair" or "--reindex", to open a damaged store for that; or NULL */
 };
 
 /* Starts a daemon in the background. The channel is its first client's: a greeting comes next. */

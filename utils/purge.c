@@ -1,4 +1,5 @@
 /* pastfs purge: removes the history of a path for good. */
+#include "lib/db_salvage.h"
 #include "lib/wire.h"
 #include "utils/adopt.h"
 #include "utils/client.h"
@@ -45,6 +46,14 @@ static void name_originals(const struct place *place)
         note("not reached: the originals in %s", originals);
 }
 
+static void name_damaged_files(const char *store)
+{
+    g_autoptr(GDir) listing = g_dir_open(store, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        if (g_str_has_prefix(name, DAMAGED_PREFIX))
+            note("not reached: the files that a repair set aside in %s/%s", store, name);
+}
+
 static void name_what_stays(const struct place *place, GVariant *outcome)
 {
     uint64_t held;
@@ -59,6 +68,7 @@ static void name_what_stays(const struct place *place, GVariant *outcome)
              "remove that, and purge again",
              size);
     name_originals(place);
+    name_damaged_files(place->store);
 }
 
 static char *outcome_words(GVariant *outcome, bool *none)

@@ -21,7 +21,7 @@ static int run(char **argv)
     AUTO(place) place = NULL;
     AUTO(client) client = NULL;
     TRY(place_find(store, operands, &place));
-    TRY(client_open(place, &client));
+    TRY(client_open_to_mend(place, "--reindex", &client));
     TRY(client_call(client, "reindex", g_variant_new_uint32((uint32_t)jobs), NULL, NULL));
     return client_close(g_steal_pointer(&client));
 }

@@ -5,27 +5,20 @@
  * and then raw frames. Arguments are put in normal form, or few would get past the first check.
  */
 #include "fs/answer.h"
+#include "lib/files.h"
 #include "store/tree.h"
 #include "tests/fuzz/target.h"
 
-#include <ftw.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
 static char *directory;
 static struct service service;
 
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
-                        int kind G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED)
-{
-    return remove(path);
-}
-
 static void remove_store(void)
 {
     store_close(service.store);
-    nftw(directory, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+    remove_tree(directory);
 }
 
 static uint64_t add(uint64_t dir, const char *name, uint32_t mode)
@@ -71,8 +64,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct answer *answer = answers;
     for (unsigned skip = data[0]; skip > 0 && answer->name; skip--)
         answer++;
-    if (answer->function == answer_reindex)
-        return 0; /* it would take all the time, for an argument of one number */
+    if (answer->function == answer_reindex || answer->function == answer_check)
+        return 0; /* they would take all the time, for arguments that are a number or two */
     if (answer->function == answer_watch)
         return 0; /* it waits for changes until its client leaves */
     if (answer->name)
