@@ -1,5 +1,6 @@
 #include "utils/globs.h"
 
+#include "lib/paths.h"
 #include "lib/patterns.h"
 #include "utils/command.h"
 #include "utils/terminal.h"
