@@ -11,3 +11,10 @@ bench: all $(bench_tools)
 	@$(top_srcdir)/run bench-packages
 	@PATH='$(abs_top_builddir):$(abs_top_builddir)/tests/bench':$$PATH LC_ALL=C \
 		PYTHONPATH='$(abs_top_srcdir)/tests' python3 -B -m bench $(BENCH_FLAGS)
+
+# Shows only that every part runs, and that the contenders give the same answers.
+.PHONY: bench-tiny
+bench-tiny:
+	work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && \
+	python3 $(top_srcdir)/tests/git_generate.py "$$work/generated" 20 1 && \
+	$(MAKE) bench BENCH_FLAGS="--shrink 500 --runs 1 --git $$work/generated --plots $$work"

@@ -11,15 +11,14 @@ import platform
 import re
 import tempfile
 
-from . import commands, keepers, live, queries, remotes, restoring
+from . import commands, keepers, live, plots, queries, remotes, restoring, scale, space
 from .measure import Setting, run
 
 PARTS = {part.__name__: part for part in (
     live.changes, live.reads, live.latency, live.idleness,
-    keepers.saves, keepers.backups, keepers.space,
-    queries.beside_sqlite, queries.growth, queries.extremes, queries.in_process,
-    commands.on_long_history, commands.watchers, commands.beside_git,
-    restoring.reverts, restoring.burst, restoring.beside_git_restore,
+    keepers.saves, keepers.backups, space.space,
+    queries.beside_sqlite, queries.extremes, queries.in_process, scale.growth, plots.plots,
+    commands.watchers, commands.beside_git, restoring.burst, restoring.beside_git_restore,
     remotes.pushes,
 )}
 
@@ -37,6 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--directory", help="work on the disk that holds this")
     parser.add_argument("--stores", type=pathlib.Path, metavar="DIRECTORY",
                         help="keep the long histories here, and use those that are there")
+    parser.add_argument("--plots", type=pathlib.Path, default=".", metavar="DIRECTORY")
     return parser.parse_args()
 
 
@@ -54,7 +54,8 @@ def main() -> None:
         setting = Setting(pathlib.Path(scratch).resolve(), arguments.runs, arguments.shrink,
                           [path.absolute() for path in arguments.git],
                           [count // arguments.shrink for count in arguments.histories],
-                          (arguments.stores or pathlib.Path(scratch)).resolve())
+                          (arguments.stores or pathlib.Path(scratch)).resolve(),
+                          arguments.plots.resolve())
         keepers.set_environment(setting)
         print(describe_machine(setting.scratch))
         for name in arguments.only:

@@ -1,4 +1,4 @@
-"""The commands that use history: on a long one, and beside git on an imported one."""
+"""What watchers cost a save, and commands beside git's on an imported history."""
 
 import contextlib
 import functools
@@ -7,24 +7,8 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from . import inputs
 from .measure import Sample, Setting, contest, contest_table, describe, repeat, row, run, table
 from .mounts import Pastfs
-from .queries import history
-
-# $1 is an instant in the middle of history, and $2 one 1,000 saves later. diff exits with 1.
-COMMANDS = {
-    "`log`": "pastfs log src/d1/f123.c",
-    "`log --follow --distinct`": "pastfs log --follow --distinct src/d1/f123.c",
-    "`diff`, 1,000 saves": 'pastfs diff "$1..$2" || (($? == 1))',
-    "`diff` of one directory, half of history": 'pastfs diff "$1" src/d1 || (($? == 1))',
-    "`diff --name-status`, half of history": 'pastfs diff "$1" --name-status || (($? == 1))',
-    "`watch --once`, half of history": 'pastfs watch --since "$1" --once',
-    "`watch --once` of one directory, all of it": "pastfs watch --since @0 --once src/d1",
-    "`timeline`, 1,000 saves": 'pastfs timeline "$1..$2"',
-    "`timeline`, all of history": "pastfs timeline",
-    "`timeline`, sliding, with programs": 'pastfs timeline "..$1" --json --every 1m --width 1h',
-}
 
 
 def with_daemon(mount: Pastfs, command: str, *arguments: object) -> Sample:
@@ -36,16 +20,6 @@ def with_daemon(mount: Pastfs, command: str, *arguments: object) -> Sample:
                *arguments)
     cpu = loop.cpu + mount.usage().cpu - before.cpu
     return Sample(loop.seconds / times, cpu / times, 0, first.answer)
-
-
-def on_long_history(setting: Setting) -> None:
-    versions = setting.histories[0]
-    instants = [inputs.instant(versions // 2 + 0.5 + saves) for saves in (0, 1000)]
-    table(f"Commands on {versions:,} versions", "Work", "Time (CPU, with the daemon's)")
-    with history(setting, versions) as mount:
-        for name, command in COMMANDS.items():
-            samples = [with_daemon(mount, command, *instants) for _ in range(setting.runs)]
-            row(name, describe(samples))
 
 
 @contextlib.contextmanager

@@ -47,13 +47,22 @@ def random_file(setting: Setting) -> pathlib.Path:
     return path
 
 
-def history(setting: Setting, versions: int, files: int) -> pathlib.Path:
+def populated(setting: Setting, versions: int, file_count: int) -> pathlib.Path:
     """A directory that holds populate's store as mnt.pastfs."""
-    home = setting.stores / f"history-{versions}-{files}"
+    home = setting.stores / f"history-{versions}-{file_count}"
     if not home.exists():
         home.mkdir(parents=True)
-        run('populate mnt.pastfs "$1" "$2"', home, versions, files)
+        run('populate mnt.pastfs "$1" "$2"', home, versions, file_count)
     return home
+
+
+def files(setting: Setting, versions: int) -> int:
+    """A long history has 100,000 files, and a short one a file for every ten versions."""
+    return min(setting.amount(100000, 200), versions // 10)
+
+
+def history(setting: Setting, versions: int) -> pathlib.Path:
+    return populated(setting, versions, files(setting, versions))
 
 
 def instant(saves: float) -> str:

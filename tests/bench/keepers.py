@@ -2,11 +2,9 @@
 
 import functools
 import os
-import pathlib
 
 from . import inputs
-from .measure import (Sample, Setting, contest, contest_table, drop_caches, row, run, size, table,
-                      verdict)
+from .measure import Sample, Setting, contest, contest_table, drop_caches, run
 from .mounts import Mount, Pastfs
 
 # $1 saves of one file, each followed by the command `keep`.
@@ -96,45 +94,6 @@ def backups(setting: Setting) -> None:
     for name, work in (("`find` in a past tree, just mounted", "find tree -type f | sort | cksum"),
                        ("read every file in it", "grep -rc e tree | sort | cksum")):
         contest(setting, name, 3, *[functools.partial(browse, work, *tree) for tree in trees])
-
-
-def disk_used(path: pathlib.Path) -> int:
-    """Less the room that a store sets aside for a full disk, which holds nothing."""
-    files = [file for file in path.rglob("*") if file.is_file() and file.name != "reserve"]
-    return sum(file.stat().st_size for file in files)
-
-
-def git_pack(home: pathlib.Path, repository: pathlib.Path) -> int:
-    """The pack of the first-parent commits alone, which is what an import keeps."""
-    run("""git init -q --bare git
-        git -C "$1" fast-export --first-parent --reencode=no HEAD | git -C git fast-import --quiet
-        git -C git repack -adfq; git -C git gc -q""", home, repository)
-    return sum(pack.stat().st_size for pack in home.glob("git/objects/pack/*.pack"))
-
-
-def backup_each_commit(home: pathlib.Path, repository: pathlib.Path) -> tuple[int, int]:
-    """Every distinct file goes into one backup, which spares both the cost of each snapshot."""
-    run(f"""mkdir blobs borg restic
-        git -C "$1" rev-list --first-parent --objects --no-object-names \\
-            --filter=object:type=blob --filter-provided-objects HEAD | while read -r id; do
-            git -C "$1" cat-file blob "$id" >"blobs/$id"
-        done
-        (cd borg; {BORG_INIT}; borg create -C zstd repo::one ../blobs)
-        (cd restic; {RESTIC_INIT}; restic -q -r repo backup ../blobs)""", home, repository)
-    return disk_used(home / "borg/repo"), disk_used(home / "restic/repo")
-
-
-def space(setting: Setting) -> None:
-    table("Disk used by an imported history, after `pastfs compact`", "Repository", "pastfs",
-          "git", "Smaller by", "Target", "borg", "restic", "Smaller by", "Target")
-    for repository in setting.repositories:
-        home = setting.fresh("space")
-        run('pastfs import --store store --git "$1"; pastfs compact --store store', home,
-            repository)
-        ours, git = disk_used(home / "store"), git_pack(home, repository)
-        others = backup_each_commit(home, repository)
-        row(repository.name, size(ours), size(git), *verdict(git / ours, 1 / 1.5),
-            *map(size, others), *verdict(min(others) / ours, 5))
 
 
 def set_environment(setting: Setting) -> None:

@@ -20,6 +20,7 @@ class Setting:
     repositories: list[pathlib.Path]
     histories: list[int]  # the numbers of versions in the stores that queries are timed on
     stores: pathlib.Path  # where those stores are
+    plots: pathlib.Path  # where plots are drawn
 
     def amount(self, full: int, least: int = 1) -> int:
         return max(full // self.shrink, least)

@@ -1,25 +1,11 @@
-"""restore, undo and export: on a long history, after a burst, and beside git."""
+"""restore and undo: after a burst, and beside git."""
 
 import functools
 import pathlib
 
-from . import inputs
 from .commands import commits_of
 from .measure import Sample, Setting, contest, contest_table, describe, row, run, table
 from .mounts import Pastfs
-from .queries import history
-
-# $1 is an instant in the middle of history, and $2 one 1,000 saves before its end.
-REVERTS = {
-    "`restore` a file's previous content": "pastfs restore src/d1/f123.c",
-    "`restore` a directory of 100 files": 'pastfs restore src/d1 --at "$1"',
-    "`restore` the top, 1,000 saves back": 'pastfs restore . --at "$2"',
-    "`undo` 1,000 saves": 'pastfs undo "$2.." --by populate',
-    "`restore` the top, half of history back": 'pastfs restore . --at "$1"',
-    "`export` a directory of 100 files":
-        'pastfs export src/d1 "$(mktemp -d ../out.XXXX)" --at "$1"',
-    "`export` the top": 'pastfs export "$(mktemp -d ../out.XXXX)" --at "$1"',
-}
 
 BURST = """python3 - "$1" "$2" <<END
 import os, sys
@@ -48,17 +34,6 @@ def and_back(mount: Pastfs, command: str, *arguments: object) -> Sample:
     sample = once(mount, command, *arguments)
     run(sample.answer.partition("To take this back: ")[2], mount.path)
     return sample
-
-
-def reverts(setting: Setting) -> None:
-    versions = setting.histories[0]
-    instants = [inputs.instant(saves + 0.5) for saves in (versions // 2, max(versions - 1000, 0))]
-    home = setting.fresh("reverts")
-    run('cp -a "$1" .', home, history(setting, versions).store)
-    table(f"Going back in {versions:,} versions", "Work", "Time (CPU, the daemon's memory)")
-    with Pastfs(home) as mount:
-        for name, command in REVERTS.items():
-            row(name, describe([and_back(mount, command, *instants) for _ in range(setting.runs)]))
 
 
 def burst(setting: Setting) -> None:
