@@ -34,7 +34,7 @@ static bool starts_with_mount(const struct place *place, const char *glob)
 
 static bool is_spelled_as_path(const struct place *place, const char *glob)
 {
-    return path_below(glob, ".") || path_below(glob, "..") || starts_with_mount(place, glob);
+    return path_below(".", glob) || path_below("..", glob) || starts_with_mount(place, glob);
 }
 
 static int append_as_path(GString *out, const struct place *place, const char *glob)
