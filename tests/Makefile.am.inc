@@ -7,7 +7,7 @@ LOG_COMPILER = $(top_srcdir)/tests/harness
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 TEST_LOG_COMPILER = $(LOG_COMPILER)
 TEST_LOG_DRIVER = $(LOG_DRIVER)
-EXTRA_DIST += tests/harness tests/tally tests/tsan.supp tests/limits.soak
+EXTRA_DIST += tests/harness tests/isolate tests/tally tests/tsan.supp tests/limits.soak
 
 # Automake's own rule, followed by what the failed tests said, and the total.
 check-TESTS: all-am $(check_PROGRAMS)
