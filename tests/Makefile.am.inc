@@ -52,6 +52,7 @@ clean-coverage:
 # --- Tests in C. Each is built from its NAME.c, unless more is said below.
 unit_tests =
 unit_tests += tests/channel_test
+unit_tests += tests/check_test
 unit_tests += tests/collector_test
 unit_tests += tests/content_check_test
 unit_tests += tests/deltas_test
@@ -91,6 +92,10 @@ TESTS += tests/views.test
 
 # --- Crashes and faults
 include tests/crash/Makefile.am.inc
+TESTS += tests/check.test
+TESTS += tests/damage.test
+TESTS += tests/format.test
+EXTRA_DIST += tests/format
 TESTS += tests/full_disk.test
 
 # --- Remotes
@@ -122,10 +127,3 @@ TESTS += tests/recipes_space.test
 TESTS += tests/harness.test
 TESTS += tests/system.test
 TESTS += tests/completion.test
-check_PROGRAMS += tests/check_test
-TESTS += tests/check_test
-tests_check_test_SOURCES = tests/check_test.c
-tests_check_test_LDADD = $(STORE_LIBS)
-TESTS += tests/check.test
-TESTS += tests/damage.test
-EXTRA_DIST += tests/damage.py

@@ -168,6 +168,12 @@ has_exited() {
     ! grep -qs '^State:.[^Z]' /proc/"$1"/task/*/status
 }
 
+# Leaves $HOME/mnt as a crash would.
+kill_daemon() {
+    local pid
+    pid=$(daemon_pid) && kill -KILL "$pid" && eventually has_exited "$pid"
+}
+
 # unmount [DIRECTORY]: goes to $HOME, unmounts, and waits until the daemon has exited.
 unmount() {
     local pid
