@@ -33,14 +33,8 @@ static void count_entry(struct totals *totals, const struct entry *entry)
     totals->last_serial = MAX(totals->last_serial, entry->serial);
     count_time(summary, entry->begin);
     count_time(summary, entry->end);
-    if (!entry_is_indexed(entry) || entry->end != TIME_NEVER)
-        return;
-    if (S_ISDIR(entry->state.mode)) {
-        summary->directories++;
-    } else {
-        summary->files++;
-        summary->live_bytes += entry->state.content.size;
-    }
+    if (entry_is_indexed(entry) && entry->end == TIME_NEVER)
+        summary_count(summary, entry, +1);
 }
 
 static int flag_malformed(struct pass *pass, struct bytes key)
@@ -94,6 +88,17 @@ static int take_inode(struct pass *pass, struct bytes key, struct bytes value)
     return tolerate(pass->audit, &site, audit_inode(pass->audit, &inode));
 }
 
+/* Such a promise was settled, and shows again because its deletion is lost. */
+static bool is_overtaken(struct store *store, const struct promise *promise,
+                         const struct inode *inode)
+{
+    struct entry entry;
+    return inode->serial &&
+           (promise->time == TIME_NEVER ||
+            (lookup_entry(store, NULL, inode->dir, inode->name, TIME_NEVER, &entry) == 0 &&
+             entry.begin > promise->time));
+}
+
 static int take_promise(struct pass *pass, struct bytes key, struct bytes value)
 {
     struct promise promise;
@@ -102,6 +107,8 @@ static int take_promise(struct pass *pass, struct bytes key, struct bytes value)
     struct inode inode;
     if (lookup_inode(pass->audit->store, pass->audit->history->snapshot, promise.inode, &inode))
         return 0; /* recovery drops it */
+    if (pass->audit->batch && is_overtaken(pass->audit->store, &promise, &inode))
+        return audit_set_aside(pass->audit, DB_TREE, key);
     return audit_state(pass->audit, &(struct site){inode.dir, inode.name, TIME_NEVER, TIME_NEVER},
                        &promise.state);
 }
@@ -115,8 +122,9 @@ static int take_mtime(struct pass *pass, struct bytes key, struct bytes value)
 static int take_note(struct pass *pass, struct bytes key, struct bytes value)
 {
     g_autofree char *name = g_strndup((const char *)key.data + 1, key.size - 1);
-    int error = tag_check_note(name, value) ?: rules_check_note(name, value) ?: rewrites_check_note(name, value);
-    return error ? flag_malformed(pass, key) : 0;
+    bool malformed = tag_check_note(name, value) || rules_check_note(name, value) ||
+                     rewrites_check_note(name, value);
+    return malformed ? flag_malformed(pass, key) : 0;
 }
 
 static const struct {

@@ -19,6 +19,22 @@ static int not_a_store(const char *path)
                 path);
 }
 
+static bool has_database(const char *path)
+{
+    g_autofree char *database = g_build_filename(path, LAYOUT_DATABASE, NULL);
+    return witness_synced(database) != 0;
+}
+
+static int no_format(const char *path)
+{
+    if (!has_database(path))
+        return not_a_store(path);
+    return fail(-EINVAL,
+                "the file '" FORMAT_FILE "' of the store %s is damaged or missing; run `pastfs "
+                "check --repair --store` on it",
+                path);
+}
+
 static int check_format(const char *path, int file)
 {
     char text[64] = "";
@@ -28,10 +44,7 @@ static int check_format(const char *path, int file)
     guint64 format;
     if (!g_str_has_prefix(g_strchomp(text), FORMAT_PREFIX) ||
         !g_ascii_string_to_unsigned(text + strlen(FORMAT_PREFIX), 10, 1, G_MAXUINT, &format, NULL))
-        return fail(-EINVAL,
-                    "%s is not a pastfs store, or its file '" FORMAT_FILE
-                    "' is damaged, which `pastfs check --repair` mends",
-                    path);
+        return no_format(path);
     if (format > STORE_FORMAT)
         return fail(-ENOTSUP,
                     "%s has format %u, which is newer than this pastfs reads (%d); upgrade pastfs",
@@ -45,7 +58,7 @@ static bool is_empty(const char *path)
     const char *name = listing ? g_dir_read_name(listing) : NULL;
     if (g_strcmp0(name, "lost+found") == 0) /* the store has a disk to itself */
         name = g_dir_read_name(listing);
-    return !name;
+    return listing && !name;
 }
 
 static int start_store(const char *path, int directory)
@@ -83,7 +96,9 @@ int layout_open(const char *path, bool create, int *directory, enum layout_state
         *found = made ? LAYOUT_MISSING : LAYOUT_EMPTY;
     else if (create && faccessat(*directory, NEW_FORMAT_FILE, F_OK, 0) == 0)
         *found = LAYOUT_UNFINISHED;
-    return *found == LAYOUT_OLD ? not_a_store(path) : start_store(path, *directory);
+    if (*found != LAYOUT_OLD)
+        return start_store(path, *directory);
+    return no_format(path);
 }
 
 int layout_finish(const char *path, int directory)
@@ -112,8 +127,7 @@ void layout_abandon(const char *path, int directory, enum layout_state found)
 
 int layout_mend(const char *path, int directory)
 {
-    g_autofree char *database = g_build_filename(path, LAYOUT_DATABASE, NULL);
-    if (witness_synced(database) == 0)
+    if (!has_database(path))
         return not_a_store(path);
     TRY(start_store(path, directory));
     return layout_finish(path, directory);

@@ -5,6 +5,7 @@
 #include "store/journal_private.h"
 #include "store/promises.h"
 #include "store/reclaim.h"
+#include "store/rules.h"
 
 enum {
     PASSES_MAX = 32
@@ -61,6 +62,20 @@ static int mend_records(struct store *store, const struct check_request *request
     return 0;
 }
 
+/* A rule would prune what a lost tag, or a lost later rule, had kept. */
+static int suspend_rules(struct store *store, const struct check_request *request,
+                         enum diagnosis cause)
+{
+    g_autoptr(GVariant) rules = NULL;
+    TRY(rules_list(store, &rules));
+    if (g_variant_n_children(rules) == 0 || store_is_follower(store))
+        return 0;
+    TRY(rules_set(store, &(struct rule){"**", KEEP_ALL}));
+    struct fault fault = {FATE_LOST, cause, NULL, TIME_NEVER, TIME_NEVER};
+    fault.detail = "a last rule now keeps everything; see to the tags, and set the rules again";
+    return request->visit(request->context, &fault);
+}
+
 static int rebuild(struct store *store, const struct check_request *request)
 {
     uint64_t unreadable;
@@ -87,6 +102,8 @@ static int mend_all(struct store *store, const struct check_request *request,
     if (found->floor)
         TRY(objects_raise_floor(store->objects, found->floor));
     TRY(mend_records(store, request));
+    if (lossy || found->faults[FAULT_MALFORMED])
+        TRY(suspend_rules(store, request, lossy ? FAULT_SALVAGED : FAULT_MALFORMED));
     TRY(rebuild(store, request));
     return store_end_mending(store);
 }

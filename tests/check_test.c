@@ -103,6 +103,18 @@ static void damage_a_table(void)
     }
 }
 
+static void revive_the_promise_of_a_new_file(void)
+{
+    damage_a_table();
+    promise_put(batch, &(struct promise){file.id, TIME_NEVER});
+}
+
+static void revive_the_promise_of_an_old_save(void)
+{
+    damage_a_table();
+    promise_put(batch, &(struct promise){file.id, oldest.begin, .state = oldest.state});
+}
+
 static void garble_an_inode(void)
 {
     WRITER(key, KEY_MAX);
@@ -289,6 +301,8 @@ static const struct damage {
 #function, function, __VA_ARGS__                                                           \
     }
     CASE(damage_a_table, FAULT_SALVAGED, NULL, WHOLE),
+    CASE(revive_the_promise_of_a_new_file, FAULT_SALVAGED, NULL, WHOLE),
+    CASE(revive_the_promise_of_an_old_save, FAULT_SALVAGED, NULL, WHOLE),
     CASE(damage_a_table, FAULT_UNREADABLE, NULL, WHOLE),
     CASE(garble_an_inode, FAULT_MALFORMED, NULL, LOSS),
     CASE(garble_a_tag, FAULT_MALFORMED, NULL, LOSS),

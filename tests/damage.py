@@ -132,7 +132,7 @@ def read_damaged(rows, contents):
     """Returns whether all could be read."""
     mounting = pastfs("mount", "store", MOUNT, allowed=(0, 1))
     if mounting.returncode:
-        assert re.search("check --repair|not a pastfs store|newer", mounting.stderr), mounting.stderr
+        assert re.search("check --repair|newer", mounting.stderr), mounting.stderr
         return False
     found = read_rows()
     assert found in (None, rows), "wrong rows"
