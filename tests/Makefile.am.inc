@@ -100,7 +100,9 @@ TESTS += tests/full_disk.test
 
 # --- Remotes
 TESTS += tests/remote.test
+TESTS += tests/remote_content.test
 TESTS += tests/remote_faults.test
+TESTS += tests/replica.test
 TESTS += tests/seaweed.test
 
 # --- Commands

@@ -65,3 +65,32 @@ store_is_below() {
     size=$(du -sk "$HOME/mnt.pastfs" --exclude reserve 2>/dev/null) || return # a file went meanwhile
     ((${size%%$'\t'*} < $1))
 }
+
+# --- With the directory $HOME/remote as the remote
+
+push() {
+    pastfs push "$HOME/remote" "${1:-$HOME/mnt}" >/dev/null
+}
+
+pieces() {
+    find "$HOME/remote" -mindepth 2 -type f -path "*/${1-}*" | sort
+}
+
+mount_replica() {
+    pastfs mount --replica "$HOME/remote" "$HOME/replica" "$@"
+}
+
+replica_is_current() {
+    [[ $(remote_field until "$HOME/replica") == $(remote_field until) ]]
+}
+
+# Changes of every kind, with `$@` run between them.
+change_things() {
+    make_rich_tree rich && "$@"
+    mv rich/sub moved && echo more >>moved/two && "$@"
+    rm rich/one && chmod 700 . moved && "$@"
+    mkdir -p a/b && rename_with EXCHANGE a moved && "$@"
+    rm a/two && mv a/inner/three rich/plain && "$@"
+    echo first >t && mv t rich/plain && rmdir moved/b && touch -d 2020-02-02 a && "$@"
+    pastfs tag marked && "$@"
+}
