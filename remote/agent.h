@@ -70,7 +70,7 @@ typedef int damage_visitor(void *context, const char *message);
  * damaged, or fails. Otherwise it fails if there was damage.
  */
 int agent_verify(struct agent *agent, const struct errand *errand, int64_t limit,
-                 damage_visitor *visit, struct verified *out);
+                 damage_visitor *hear, struct verified *out);
 
 struct remote_status {
     const char *name, *endpoint, *region;

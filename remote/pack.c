@@ -138,12 +138,13 @@ static int compare_firsts(const void *a, const void *b)
 
 void catalog_set(struct catalog *catalog, const GArray *packs)
 {
-    g_array_set_size(catalog->shelf, packs ? packs->len : 0);
+    unsigned count = packs ? packs->len : 0;
+    g_array_set_size(catalog->shelf, count);
     struct shelved *shelf = (struct shelved *)catalog->shelf->data;
-    for (unsigned i = 0; i < catalog->shelf->len; i++)
+    for (unsigned i = 0; i < count; i++)
         shelf[i].pack = *PIECE(packs, i);
     g_array_sort(catalog->shelf, compare_firsts);
-    for (unsigned i = 0; i < catalog->shelf->len; i++)
+    for (unsigned i = 0; i < count; i++)
         shelf[i].reach = MAX(shelf[i].pack.last, i ? shelf[i - 1].reach : 0);
 }
 

@@ -38,12 +38,6 @@ void remote_close(struct remote *remote)
     g_free(remote);
 }
 
-int remote_damaged(const struct remote *remote, const struct piece *piece, const char *how)
-{
-    return fail(-EBADMSG, "%s/%s %s; run `pastfs check --remote` on the store that writes there",
-                remote->name, piece_name(piece).text, how);
-}
-
 int remote_get_part(struct remote *remote, const struct piece *piece, uint64_t offset,
                     uint64_t size, GByteArray *into)
 {
@@ -165,7 +159,7 @@ bool remote_moved_on(struct remote *remote, int error)
         return false;
     g_autofree char *message = g_strdup(failure(error));
     uint64_t sequence = remote->head->sequence;
-    bool moved = remote_refresh(remote) == 0 && remote->head->sequence != sequence;
+    bool moved = remote_refresh(remote) == 0 && remote->head && remote->head->sequence != sequence;
     fail(error, "%s", message);
     return moved;
 }
@@ -214,7 +208,8 @@ static int write_head(struct remote *remote, struct head *draft)
 
     /* The head in the way may be this very one, from a try whose reply was lost. */
     TRY(remote_refresh(remote));
-    if (remote->head->stamp == draft->stamp && remote->head->sequence == draft->sequence)
+    const struct head *found = remote->head;
+    if (found && found->stamp == draft->stamp && found->sequence == draft->sequence)
         return 0;
     return fail(-ESTALE, "another store wrote to %s at the same time", remote->name);
 }

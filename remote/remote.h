@@ -66,4 +66,9 @@ int remote_get(struct remote *remote, const struct piece *piece, GByteArray *out
 int remote_get_part(struct remote *remote, const struct piece *piece, uint64_t offset,
                     uint64_t size, GByteArray *into);
 
-int remote_damaged(const struct remote *remote, const struct piece *piece, const char *how);
+static inline int remote_damaged(const struct remote *remote, const struct piece *piece,
+                                 const char *how)
+{
+    return fail(-EBADMSG, "%s/%s %s; run `pastfs check --remote` on the store that writes there",
+                remote->name, piece_name(piece).text, how);
+}

@@ -53,14 +53,14 @@ static void take_text(GMarkupParseContext *parser, const char *text, gsize size,
 {
     struct reply *reply = context;
     const char *element = g_markup_parse_context_get_element(parser);
+    if (g_str_equal(element, "Key"))
+        g_ptr_array_add(reply->keys, g_strndup(text, size));
     char **field = g_str_equal(element, "Code")                    ? &reply->code
                    : g_str_equal(element, "IsTruncated")           ? &reply->truncated
                    : g_str_equal(element, "NextContinuationToken") ? &reply->token
                                                                    : NULL;
     if (field && !*field)
         *field = g_strndup(text, size);
-    else if (g_str_equal(element, "Key"))
-        g_ptr_array_add(reply->keys, g_strndup(text, size));
 }
 
 static bool parse(struct bytes body, struct reply *reply)

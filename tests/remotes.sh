@@ -77,7 +77,7 @@ pieces() {
 }
 
 mount_replica() {
-    pastfs mount --replica "$HOME/remote" "$HOME/replica" "$@"
+    pastfs mount --replica "$HOME/remote" "$HOME/replica"
 }
 
 replica_is_current() {
