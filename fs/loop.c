@@ -15,6 +15,7 @@ enum {
     WORKERS_MAX = 24,
     QUEUE_MAX = 1 << 16, /* more requests than the kernel's queue holds at once */
     PAUSE_MICROSECONDS = 20,
+    SENDER_SLOTS = 1024,
 };
 
 static const int64_t POLL_TIME = 60000;
@@ -27,19 +28,28 @@ struct worker {
     atomic_uint releases; /* odd while it is answering a RELEASE */
 };
 
+/* A thread, and its last request that it had to wait for. */
+struct sender {
+    uint32_t thread;
+    uint64_t request;
+};
+
 struct loop {
     struct fuse_session *session;
     int ended;
     atomic_bool stopping;
     atomic_uint turns;  /* grows whenever the leader holds no request */
-    atomic_uint taken;  /* requests so far */
     atomic_bool asleep; /* the leader holds no request, and waits for one */
+
+    _Atomic uint64_t taken;   /* requests so far, which numbers them */
+    _Atomic uint64_t drained; /* all that was queued when this one was taken has been taken too */
 
     /* These belong to the leader. */
     int load_file;
     long cores;
     int64_t load_checked;
     unsigned crowding;
+    struct sender senders[SENDER_SLOTS];
 
     pthread_mutex_t lock;
     pthread_cond_t lead_is_free;
@@ -149,10 +159,27 @@ static bool receive(struct loop *loop, struct fuse_buf *request)
     return false;
 }
 
+/*
+ * A busy mount's queue is never empty. But it keeps its order, and a thread's request joined it
+ * only after the reply to the last one that the thread waited for.
+ */
+static void count_request(struct loop *loop, const struct fuse_in_header *header)
+{
+    uint64_t number = ++loop->taken;
+    if (!header->pid || header->opcode == FUSE_READ || header->opcode == FUSE_RELEASE ||
+        header->opcode == FUSE_RELEASEDIR)
+        return;
+    struct sender *sender = &loop->senders[header->pid % SENDER_SLOTS];
+    if (sender->thread == header->pid && sender->request > loop->drained)
+        loop->drained = sender->request;
+    *sender = (struct sender){header->pid, number};
+}
+
 static void answer(struct worker *worker, const struct fuse_buf *request)
 {
-    bool is_release = ((const struct fuse_in_header *)request->mem)->opcode == FUSE_RELEASE;
-    worker->loop->taken++;
+    const struct fuse_in_header *header = request->mem;
+    bool is_release = header->opcode == FUSE_RELEASE;
+    count_request(worker->loop, header);
     worker->releases += is_release;
     failure_clear();
     fuse_session_process_buf(worker->loop->session, request);
@@ -217,8 +244,9 @@ int loop_ended_fd(const struct loop *loop)
 static void wait_for_queue(struct loop *loop)
 {
     struct pollfd device = {fuse_session_fd(loop->session), POLLIN};
-    unsigned taken = loop->taken;
-    while (!loop->stopping && loop->taken - taken < QUEUE_MAX && poll(&device, 1, 0) > 0)
+    uint64_t taken = loop->taken;
+    while (!loop->stopping && loop->drained <= taken && loop->taken - taken < QUEUE_MAX &&
+           poll(&device, 1, 0) > 0)
         usleep(PAUSE_MICROSECONDS);
 
     unsigned turns = loop->turns;
