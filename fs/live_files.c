@@ -26,7 +26,8 @@ static void free_handle(void *pointer)
 static int start_change(fuse_req_t request, struct handle *handle)
 {
     struct node *node = handle->node;
-    struct who who = fuse_req_ctx(request)->pid ? caller_of(request) : handle->opener;
+    bool by_kernel = handle->can_map && !fuse_req_ctx(request)->pid;
+    struct who who = by_kernel ? handle->opener : caller_of(request);
     TRY(node_keep_promise(node, handle->came_after));
     TRY(node_start_change(node, &who));
     node->writers += !handle->is_writer;

@@ -175,6 +175,16 @@ int node_promise(struct node *node)
     return 0;
 }
 
+/* A save that has nothing new is not partial, for that alone would make it a version. */
+static void spare_version(struct store *store, struct inode *inode)
+{
+    struct inode stored;
+    if (tree_inode(store, inode->id, &stored) != 0 || !stored.serial || stored.state.partial)
+        return;
+    stored.state.partial = true;
+    inode->state.partial = !state_equal(&stored.state, &inode->state);
+}
+
 static int save(struct node *node, const struct act *act, bool partial)
 {
     if (!needs_save(node))
@@ -182,6 +192,8 @@ static int save(struct node *node, const struct act *act, bool partial)
     struct inode inode;
     set_unsaved(node, true);
     TRY(prepare_save(node, partial, &inode));
+    if (partial)
+        spare_version(node->nodes->store, &inode);
     return commit(node, act, &inode);
 }
 

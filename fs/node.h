@@ -91,7 +91,7 @@ int node_change(struct node *node, const struct who *who, const struct inode *ch
 
 int node_promise(struct node *node);
 
-/* Call before a change, and before reading the inode for it. It saves if rule 7 says so. */
+/* Call before a change, and before reading the inode for it. It saves if rule 8 says so. */
 int node_keep_promise(struct node *node, bool came_after);
 
 /* These save only if there is something to save: as of now, and by rule 4. */

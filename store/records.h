@@ -128,8 +128,6 @@ int totals_decode(struct bytes value, struct totals *out);
 /* Counts an entry into the live tree, with a `sign` of +1, or out of it, with -1. */
 void summary_count(struct store_summary *summary, const struct entry *entry, int64_t sign);
 
-bool state_equal(const struct state *a, const struct state *b);
-
 /*
  * A directory has two scopes in the index. One holds its entries, each with its size as the value.
  * The other holds the places of its subdirectories, each with its inode as the value.

@@ -28,6 +28,8 @@ struct inode {
     char name[NAME_MAX + 1];
 };
 
+bool state_equal(const struct state *a, const struct state *b);
+
 /* Who makes a change, and when it takes effect. */
 struct act {
     struct who who;
