@@ -1,14 +1,17 @@
 /*
  * Changing the lists and leaves: folding the log into them, and revising what has ended.
  *
- * A fold goes in steps of FOLD_EVENTS, each of which is one write that also moves the mark. So it
- * needs bounded memory, and may be cut short anywhere, even within an instant.
+ * A fold goes in steps, each of which is one write that also moves the mark. So it needs bounded
+ * memory, and may be cut short anywhere, even within an instant. A step rewrites a few blocks for
+ * each scope that it meets, however many events that scope has, so a backlog folds cheaply.
  */
 #include "index/internal.h"
 #include "lib/sorter.h"
 
 enum {
     SORT_MEMORY = 16 << 20,
+    STEP_EVENTS_MAX = 6 * FOLD_EVENTS,
+    STEP_SCOPES_MAX = 4096,
     TOMBSTONES_MAX = 2048,
     EVENTS_KEPT = 16,
 };
@@ -154,12 +157,14 @@ static void drop_folded_events(struct fold *fold, struct db_batch *batch)
 
 static int fold_step(struct fold *fold)
 {
-    size_t steps = MAX(fold->due_count / FOLD_EVENTS, 1), count = fold->due_count / steps;
+    size_t count = MIN(fold->due_count, STEP_EVENTS_MAX);
     g_autofree struct interval *rows = g_new(struct interval, count);
     g_autoptr(GStringChunk) names = g_string_chunk_new(NAME_CHUNK_SIZE);
     g_autoptr(GArray) events = changes_new();
-    for (size_t i = 0; i < count; i++) {
+    g_autoptr(GHashTable) scopes = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (size_t i = 0; i < count && g_hash_table_size(scopes) < STEP_SCOPES_MAX; i++) {
         TRY(take_event(fold, names, &rows[i]));
+        g_hash_table_add(scopes, &rows[i].scope);
         changes_add(events, &rows[i], rows[i].end != TIME_NEVER);
     }
     AUTO(db_batch) batch = db_batch_new(fold->index->db);

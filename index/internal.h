@@ -5,7 +5,7 @@
 #include "index/tail.h"
 
 enum {
-    FOLD_EVENTS = 8192, /* how many are worth a fold, and about how many go into one write */
+    FOLD_EVENTS = 8192, /* how many are worth a fold */
     NAME_CHUNK_SIZE = 64 << 10,
 };
 

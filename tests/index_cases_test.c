@@ -107,7 +107,7 @@ static void test_small_scope_is_cheap(void)
 static void test_crowded_instants(void)
 {
     enum {
-        CROWD = 40000
+        CROWD = 60000 /* more than one step of a fold takes */
     };
     AUTO(model) model = rotating_history(10, 700);
     for (size_t i = 0; i < CROWD; i++)
