@@ -19,6 +19,9 @@ static const char FAMILY_OPTIONS[] =
     "bottommost_compression=kZSTD;level_compaction_dynamic_level_bytes=true;"
     "max_bytes_for_level_base=67108864;target_file_size_base=33554432";
 
+/* A key tends to go near the last one of its kind, which its first byte gives. */
+#define HINT_BY_KIND "memtable_insert_with_hint_prefix_extractor=capped:1;"
+
 static const struct family {
     const char *name;
     const char *options;
@@ -28,9 +31,10 @@ static const struct family {
     bool paged;    /* its index and filter grow with the content, so they are cached in pieces */
 } FAMILIES[DB_FAMILIES] = {
     [DB_TREE] = {"default",
-                 "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02", 4096,
-                 true},
-    [DB_HISTORY] = {"history", "", 8192, true, .paged = true},
+                 HINT_BY_KIND
+                 "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02",
+                 4096, true},
+    [DB_HISTORY] = {"history", HINT_BY_KIND, 8192, true, .paged = true},
     [DB_UPDATES] = {"updates", "bottommost_compression=kLZ4Compression", 8192, false},
     [DB_EPI] = {"epi", "", 16384, false},
     [DB_MRST] = {"mrst", "", 16384, false},

@@ -7,6 +7,7 @@
 enum {
     TABLE_SIZE_MIN = 4 << 20, /* a table costs three syncs and a file */
     FAST_LEVEL = 1,
+    DOUBT_AFTER = 8, /* chunks in a row that did not compress; then only one in so many is tried */
 };
 
 struct arrival {
@@ -101,6 +102,18 @@ static size_t identify(struct objects *objects, struct arrival *arrivals, size_t
     return fresh_size;
 }
 
+/* `misses` counts the chunks since the last that compressed. */
+static struct bytes encode_arrival(const struct arrival *arrival, unsigned *misses, uint8_t *buffer)
+{
+    struct record record = arrival->record;
+    if (record.kind == RECORD_ZSTD && *misses > DOUBT_AFTER && *misses % DOUBT_AFTER != 0)
+        record.kind = RECORD_PLAIN;
+    struct bytes value =
+        record_encode(arrival->id, &record, arrival->bytes, bytes_of(NULL, 0), FAST_LEVEL, buffer);
+    *misses = value.size > arrival->bytes.size ? *misses + 1 : 0;
+    return value;
+}
+
 static int write_fresh(struct objects *objects, const struct arrival *arrivals, size_t count,
                        size_t fresh_size)
 {
@@ -109,13 +122,13 @@ static int write_fresh(struct objects *objects, const struct arrival *arrivals, 
     if (fresh_size >= TABLE_SIZE_MIN)
         TRY(db_table_new(objects->db, DB_OBJECTS, &table));
 
+    unsigned misses = 0;
     g_autofree uint8_t *buffer = g_malloc(RECORD_HEAD_MAX + MIN(fresh_size, OBJECT_SIZE_MAX));
     for (const struct arrival *arrival = arrivals; arrival < arrivals + count; arrival++) {
         if (!arrival->fresh)
             continue;
         struct object_key key = object_key(arrival->id);
-        struct bytes value = record_encode(arrival->id, &arrival->record, arrival->bytes,
-                                           bytes_of(NULL, 0), FAST_LEVEL, buffer);
+        struct bytes value = encode_arrival(arrival, &misses, buffer);
         if (table)
             TRY(db_table_put(table, KEY_BYTES(key), value));
         else

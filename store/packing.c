@@ -8,7 +8,8 @@
 #include "store/stays.h"
 
 enum {
-    TASKS_MAX = 4096
+    TASKS_MAX = 4096,
+    WORTH_PACKING = 32, /* up to this size, a zstd frame's own bytes undo what it could save */
 };
 
 struct position {
@@ -90,7 +91,7 @@ static int gather_task(void *context, const struct interval *interval)
     if (time == pass->position.time && pass->read.done <= pass->position.done)
         return 0;
     struct task task = {pass->read};
-    if (S_ISREG(interval_type(interval)) && interval->value > 0)
+    if (S_ISREG(interval_type(interval)) && interval->value > WORTH_PACKING)
         TRY(plan_task(pass, interval, &task));
     g_array_append_val(pass->tasks, task);
     return pass->tasks->len < TASKS_MAX ? 0 : VISIT_STOP;
