@@ -5,6 +5,7 @@
 #include "lib/rule.h"
 #include "lib/wire.h"
 
+#include <malloc.h>
 #include <sys/ioctl.h>
 
 #define PROGRESS_INTERVAL (SECOND / 10)
@@ -101,7 +102,11 @@ static int answer_request(const struct service *service, struct channel *channel
         .last_progress = clock_steady(),
     };
     failure_clear();
-    return channel_send_status(channel, FRAME_STATUS, dispatch(&call, request));
+    int64_t start = clock_steady();
+    int result = channel_send_status(channel, FRAME_STATUS, dispatch(&call, request));
+    if (clock_steady() - start > SECOND)
+        malloc_trim(0); /* or what long work has freed would stay in its thread's arena */
+    return result;
 }
 
 void answer_requests(const struct service *service, struct channel *channel, const struct who *who)

@@ -11,7 +11,7 @@
 
 enum {
     JOBS_MAX = 32,
-    BUILD_MEMORY = 192 << 20,
+    BUILD_MEMORY = 96 << 20,
     BUFFERS_PER_JOB = 4,
     SAMPLE_SIZE = 4096,
     SURVEY_REPORT_EVERY = 1 << 16,
