@@ -240,25 +240,33 @@ int loop_ended_fd(const struct loop *loop)
     return loop->ended;
 }
 
+static bool is_leader(void)
+{
+    return self && self->leading;
+}
+
 /* Waits until each request that the kernel holds now has been begun, in a worker's `releases`. */
 static void wait_for_queue(struct loop *loop)
 {
     struct pollfd device = {fuse_session_fd(loop->session), POLLIN};
     uint64_t taken = loop->taken;
     while (!loop->stopping && loop->drained <= taken && loop->taken - taken < QUEUE_MAX &&
-           poll(&device, 1, 0) > 0)
+           poll(&device, 1, 0) > 0) {
+        expect_delay();
+        if (is_leader()) /* no other thread is free to take them */
+            return;
         usleep(PAUSE_MICROSECONDS);
+    }
 
     unsigned turns = loop->turns;
-    while (!loop->stopping && !loop->asleep && loop->turns == turns)
+    while (!loop->stopping && !is_leader() && !loop->asleep && loop->turns == turns)
         usleep(PAUSE_MICROSECONDS);
 }
 
 void loop_settle(struct loop *loop)
 {
-    /* A worker's own request came after those that it has to wait for. */
-    if (!self)
-        wait_for_queue(loop);
+    /* A worker waits too: a close may have returned since its own request was queued. */
+    wait_for_queue(loop);
     for (unsigned i = 0; i < loop->worker_count; i++) {
         const atomic_uint *releases = &loop->workers[i].releases;
         for (unsigned seen = *releases; seen % 2 == 1 && *releases == seen;) {

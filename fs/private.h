@@ -15,7 +15,8 @@
 struct mount {
     struct store *store;
     bool show_past, read_only;
-    atomic_bool greeted; /* INIT has been answered */
+    atomic_bool greeted;     /* INIT has been answered */
+    _Atomic int64_t settled; /* every save that had returned by then is in the store */
     struct timespec started;
     struct fuse_session *session;
     struct loop *loop;

@@ -7,7 +7,10 @@
 int view_open_history(struct mount *mount, const struct past_node *directory, struct history **out)
 {
     int64_t until = MIN(directory->window.last, store_now(mount->store));
-    mount_settle(mount);
+    if (until > mount->settled) {
+        mount_settle(mount);
+        mount->settled = until;
+    }
     TRY(history_open(mount->store, until, out));
     history_ignore_gaps(*out);
     return 0;
