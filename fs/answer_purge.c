@@ -24,6 +24,7 @@ struct purge {
     int64_t now;
     struct sample current, sharers;
     uint64_t versions, bytes, held;
+    bool untraced; /* a gap may stand where a rename was */
 };
 
 static void sample_add(struct sample *sample, const char *path)
@@ -49,6 +50,12 @@ static int note_sharer(void *sample, const struct version *version)
     return 0;
 }
 
+static int stop_at_gap(void *found, const struct version *gap G_GNUC_UNUSED)
+{
+    *(bool *)found = true;
+    return VISIT_STOP;
+}
+
 static int foresee(struct purge *purge, struct judge **judge, struct survey **survey)
 {
     AUTO(history) history = NULL;
@@ -63,6 +70,9 @@ static int foresee(struct purge *purge, struct judge **judge, struct survey **su
     int64_t now = history_until(history);
     int result = query_visit(history, &(struct query){{now, now}, purge->paths}, note_current,
                              &purge->current);
+    struct query gaps = {{TIME_DAWN, now}, purge->paths, .types = TYPES_ALL, .gaps = true};
+    if (result >= 0 && !g_strv_contains((const char *const *)purge->paths, ""))
+        result = query_visit(history, &gaps, stop_at_gap, &purge->untraced);
     return MIN(result, 0);
 }
 
@@ -108,6 +118,9 @@ int answer_purge(struct call *call, GVariant *arguments)
     TRY(paths_unpack(list, &paths));
     purge.paths = paths;
     TRY(run_purge(&purge, really));
+    if (purge.untraced)
+        TRY(call_note(call, "not reached: any earlier name that only versions which were already "
+                            "removed led to; search .past/all to be sure"));
     return call_reply(call, g_variant_new("(@" TOLL_TYPE "t@(aayb)@(aayb))",
                                           g_variant_new(TOLL_TYPE, purge.versions, purge.bytes),
                                           purge.held, pack_sample(&purge.current),

@@ -175,16 +175,6 @@ static int claim_source(struct claims *claims, const struct place *place, int64_
     return 0;
 }
 
-static int take_renamed(void *context, const struct place *place)
-{
-    struct place *sought = context;
-    if (place->end == sought->end && place->ending != ENDING_RENAMED)
-        return 0;
-    if (place->end == sought->end)
-        *sought = *place;
-    return VISIT_STOP;
-}
-
 /* All the versions of one place in one stay have the same origin. */
 static void note_followed(struct claims *claims, const char *path, struct window window)
 {
@@ -215,14 +205,11 @@ static int follow_version(void *context, struct candidate *candidate)
     /* What lies beneath the lead's path has moved with it, and is claimed with it. */
     if (place.begin < candidate->stay->from && g_str_equal(version->path, claims->lead->path))
         TRY(claim_source(claims, &place, candidate->stay->from));
-    if (!place.moved)
-        return 0;
-    struct place source = {.end = place.begin};
-    AUTO(db_cursor) cursor =
-        db_cursor_new(history->store->db, history->snapshot, DB_HISTORY, bytes_of_text(""));
-    int result = lookup_places(cursor, entry.inode, place.begin - 1, take_renamed, &source);
-    return result >= 0 && source.inode ? claim_source(claims, &source, place.begin)
-                                       : MIN(result, 0);
+    struct place source;
+    int found = history_place_before(history, &place, &source);
+    if (found != 0)
+        return found == -ENOENT ? 0 : found;
+    return claim_source(claims, &source, source.end);
 }
 
 static int follow_request(struct claims *claims, uint32_t request, const char *path)

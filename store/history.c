@@ -155,6 +155,34 @@ int history_place_of_entry(struct history *history, const struct entry *entry, s
     return must_exist(found == 0 && out->begin > entry->begin ? -ENOENT : found, "a file's place");
 }
 
+struct retracing {
+    int64_t arrival;
+    struct place *source;
+};
+
+static int take_renamed(void *context, const struct place *place)
+{
+    const struct retracing *retracing = context;
+    if (place->end > retracing->arrival)
+        return VISIT_STOP;
+    if (place->ending == ENDING_RENAMED)
+        *retracing->source = *place;
+    return 0;
+}
+
+int history_place_before(struct history *history, const struct place *place, struct place *out)
+{
+    if (!place->moved)
+        return -ENOENT;
+    out->inode = 0;
+    struct retracing retracing = {place->begin, out};
+    struct db_cursor *cursor = history_cursor(history, bytes_of("", 0));
+    int result = lookup_places(cursor, place->inode, place->begin - 1, take_renamed, &retracing);
+    if (result >= 0 && !out->inode)
+        result = lookup_places(cursor, place->inode, TIME_DAWN, take_renamed, &retracing);
+    return result < 0 ? result : out->inode ? 0 : -ENOENT;
+}
+
 /* The entry of a name at `time`. A directory comes with the mtime that it had then. */
 static int entry_at(struct history *history, uint64_t dir, const char *name, int64_t time,
                     struct entry *out)

@@ -174,6 +174,29 @@ static int stop_at_other_content(void *context, const struct version *version)
     return same || state->partial || state->content.size == 0 ? 0 : VISIT_STOP;
 }
 
+/* The last instant at which a version's inode had an earlier path, beyond any versions removed. */
+static int find_departure(struct history *history, const struct version *version, int64_t *out)
+{
+    g_autofree char *parent = path_parent(version->path);
+    struct holder holder;
+    struct entry entry;
+    struct place place, source;
+    AUTO(stay) stay = NULL;
+    TRY(history_holder(history, parent, version->begin, &holder));
+    TRY(stay_at(history, holder.inode, version->begin, &stay));
+    TRY(history_entry(history, holder.inode, path_name(version->path), version->begin, &entry));
+    TRY(history_place_of_entry(history, &entry, &place));
+    *out = MAX(place.begin, stay->from) - 1;
+    if (place.begin < stay->from)
+        return 0;
+
+    int found = history_place_before(history, &place, &source);
+    if (found == 0)
+        *out = source.end - 1;
+    history->gaps += place.moved && (found == -ENOENT || *out < place.begin - 1);
+    return found == -ENOENT ? 0 : found;
+}
+
 struct tracing {
     struct lineage *lineage;
     uint64_t inode; /* of the version before, or 0 */
@@ -185,14 +208,17 @@ static int trace_origin(void *context, const struct version *version)
     struct tracing *tracing = context;
     struct history *history = tracing->lineage->history;
     bool replaces = tracing->inode && tracing->end == version->begin;
-    bool stays = replaces && tracing->inode == version->inode;
+    bool known = tracing->inode == version->inode;
     tracing->inode = version->inode;
     tracing->end = version->end;
-    if (stays)
+    if (replaces && known)
         return 0;
 
+    int64_t departure = version->begin - 1;
     struct counterpart origin;
-    TRY(find_counterpart(history, version, version->begin, version->begin - 1, &origin));
+    if (!known && *version->path)
+        TRY(find_departure(history, version, &departure));
+    TRY(find_counterpart(history, version, version->begin, departure, &origin));
     g_autofree char *path = origin.path;
     if (!path)
         return 0;
@@ -201,16 +227,15 @@ static int trace_origin(void *context, const struct version *version)
         struct content final = version->state.content;
         g_autoptr(GHashTable) earlier = NULL;
         TRY(paths_at(history, version->inode, origin.since - 1, &earlier));
-        int more =
-            g_hash_table_size(earlier)
-                ? VISIT_STOP
-                : visit_versions(history, path, (struct window){origin.since, version->begin - 1},
-                                 stop_at_other_content, &final);
+        int more = g_hash_table_size(earlier)
+                       ? VISIT_STOP
+                       : visit_versions(history, path, (struct window){origin.since, departure},
+                                        stop_at_other_content, &final);
         if (more != VISIT_STOP)
             return more;
     }
     struct tenure *tenure;
-    return take(tracing->lineage, path, version->begin - 1, &tenure);
+    return take(tracing->lineage, path, departure, &tenure);
 }
 
 static int trace(struct lineage *lineage, const char *path)

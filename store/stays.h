@@ -43,6 +43,12 @@ int history_place(struct history *history, uint64_t dir, int64_t time, struct pl
 /* The place that an entry, which is no gap, lies in. */
 int history_place_of_entry(struct history *history, const struct entry *entry, struct place *out);
 
+/*
+ * The place that a rename took an inode from, on its way to `place`; or -ENOENT. If that one was
+ * removed, it is the latest that remains of those before it.
+ */
+int history_place_before(struct history *history, const struct place *place, struct place *out);
+
 /* Counted by references, and never changed. */
 struct stay {
     uint64_t dir;
