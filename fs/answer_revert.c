@@ -12,23 +12,38 @@ static int restore_at(struct revert *revert, const struct query *query, const ch
     return restore_visit(revert_history(revert), query, time, revert_add, revert);
 }
 
-static bool is_beneath_another(char *const *paths, const char *path)
+/* Whether the path comes back with a directory above it. `instants` has those, by their paths. */
+static int comes_along(struct history *history, GHashTable *instants, const char *path, bool *comes)
 {
-    for (; *paths; paths++) {
-        const char *rest = path_below(*paths, path);
-        if (rest && *rest)
-            return true;
-    }
-    return false;
+    g_autofree char *above = g_strdup(path);
+    const int64_t *time;
+    while (!(time = g_hash_table_lookup(instants, above)) && *above)
+        path_go_up(above);
+    struct version then = {0};
+    if (time)
+        TRY(version_or_none(history, path, *time, &then));
+    *comes = then.inode || g_hash_table_contains(instants, path);
+    return 0;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 static int restore_each(struct revert *revert, const struct query *query)
 {
+    struct history *history = revert_history(revert);
+    g_autoptr(GHashTable) instants = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    qsort(query->paths, g_strv_length(query->paths), sizeof *query->paths, compare_paths);
     for (char **path = query->paths; *path; path++) {
-        if (is_beneath_another(query->paths, *path))
+        bool comes;
+        TRY(comes_along(history, instants, *path, &comes));
+        if (comes)
             continue;
         int64_t time;
-        TRY(restore_instant(revert_history(revert), *path, &time));
+        TRY(restore_instant(history, *path, &time));
+        g_hash_table_insert(instants, *path, g_memdup2(&time, sizeof time));
         struct query one = {.paths = (char *[]){*path, NULL}, .excludes = query->excludes};
         TRY(restore_at(revert, &one, *path, time));
     }

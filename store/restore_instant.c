@@ -34,7 +34,9 @@ static int step_to_version(struct history *history, const char *path, int64_t *t
     query.gaps = true;
     TRY(query_visit(history, &query, note_last_instant, time));
     if (*time == TIME_DAWN)
-        return fail(-ENODATA, "history holds no earlier content of '%s'", path);
+        return fail(-ENODATA,
+                    "history holds no earlier content of '%s'; to take an instant, give --at TIME",
+                    path);
     return version_or_none(history, path, *time, out);
 }
 
