@@ -1,6 +1,7 @@
 /* What answers share: the frames of one call, and its way into history. */
 #include "fs/answer.h"
 
+#include "lib/paths.h"
 #include "lib/wire.h"
 #include "store/tree.h"
 
@@ -83,29 +84,50 @@ int call_note_gaps(struct call *call, const struct history *history)
     return call_note(call, "this answer has gaps, where versions were pruned or purged");
 }
 
-static bool is_live(struct store *store, const char *path)
+/* How much of a path is live, in bytes, and the mode of what that is. */
+static size_t live_part(struct store *store, const char *path, uint32_t *mode)
 {
     g_auto(GStrv) names = g_strsplit(path, "/", 0);
     struct inode inode = {.id = TOP_INODE};
-    for (char **name = names; *name; name++)
+    size_t size = 0;
+    *mode = S_IFDIR;
+    for (char **name = names; *name; name++) {
         if (strlen(*name) > NAME_MAX || tree_lookup(store, inode.id, *name, &inode) != 0)
-            return false;
-    return true;
+            break;
+        size += (size > 0) + strlen(*name);
+        *mode = inode.state.mode;
+    }
+    return size;
+}
+
+#define NO_SUCH_PATH "nothing in this store's history has the path '%s'; "
+
+static int require_path(struct store *store, struct history *history, const char *path)
+{
+    /* A new file is live before its first save puts it in history. */
+    uint32_t mode;
+    size_t live = live_part(store, path, &mode);
+    bool known = !path[live];
+    if (!known)
+        TRY(history_knows(history, path, &known));
+    if (known)
+        return 0;
+    if (S_ISLNK(mode))
+        return fail(-ENOENT, NO_SUCH_PATH "'%.*s' is a symbolic link, so name what it leads to",
+                    path, (int)live, path);
+    if (strpbrk(path_name(path), "*?["))
+        return fail(-ENOENT,
+                    NO_SUCH_PATH "a shell's wildcard finds no deleted file, but --name GLOB does, "
+                                 "in pastfs query and pastfs undo",
+                    path);
+    return fail(-ENOENT, NO_SUCH_PATH "to search by name, use pastfs query ..now --name GLOB",
+                path);
 }
 
 int call_require_paths(struct call *call, struct history *history, char *const *paths)
 {
-    for (char *const *path = paths; *path; path++) {
-        /* A new file is live before its first save puts it in history. */
-        bool known = is_live(call->store, *path);
-        if (!known)
-            TRY(history_knows(history, *path, &known));
-        if (!known)
-            return fail(-ENOENT,
-                        "nothing in this store's history has the path '%s'; to search by name, "
-                        "use pastfs query ..now --name GLOB",
-                        *path);
-    }
+    for (char *const *path = paths; *path; path++)
+        TRY(require_path(call->store, history, *path));
     return 0;
 }
 

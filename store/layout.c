@@ -15,7 +15,9 @@
 
 static int not_a_store(const char *path)
 {
-    return fail(-EINVAL, "%s is not a pastfs store; name a store, or a new directory for one",
+    return fail(-EINVAL,
+                "%s is not a pastfs store; name one, such as DIR.pastfs for a mount on DIR, "
+                "or a new directory for one",
                 path);
 }
 

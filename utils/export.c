@@ -21,9 +21,9 @@ static int find_destination(const struct place *place, const char *typed, char *
     return 0;
 }
 
-static int receive(struct client *client, const char *destination)
+static int receive(struct client *client, const char *destination, bool as_directory)
 {
-    AUTO(export_writer) writer = export_writer_new(destination);
+    AUTO(export_writer) writer = export_writer_new(destination, as_directory);
     struct frame frame;
     for (;;) {
         TRY(client_next(client, &frame));
@@ -54,6 +54,7 @@ static int run(char **argv)
     TRY(command_parse(&export_command, argv, &(struct syntax){options, &store, NULL, 1, 2},
                       &operands));
     char *path = operands[1] ? operands[0] : NULL;
+    const char *typed = operands[path ? 1 : 0];
     TRY(place_refuse_past(path ? path : ".", "--at"));
 
     AUTO(place) place = NULL;
@@ -61,13 +62,13 @@ static int run(char **argv)
     g_autofree char *destination = NULL;
     int64_t time = TIME_NEVER;
     TRY(place_find(store, (char *[]){path, NULL}, &place));
-    TRY(find_destination(place, operands[path ? 1 : 0], &destination));
+    TRY(find_destination(place, typed, &destination));
     TRY(client_open(place, &client));
     if (at)
         TRY(client_parse_past(client, at, &time));
     TRY(client_begin(client, "export", g_variant_new("(^ayx)", place->paths[0], time)));
     umask(S_IRWXG | S_IRWXO);
-    return receive(client, destination);
+    return receive(client, destination, g_str_has_suffix(typed, "/"));
 }
 
 const struct command export_command = {

@@ -27,14 +27,19 @@ struct export_writer {
     GString *target; /* a link's text */
 
     uint64_t faults, disowned;
+    bool as_directory;
 };
 
-struct export_writer *export_writer_new(const char *destination)
+struct export_writer *export_writer_new(const char *destination, bool as_directory)
 {
     struct export_writer *writer = g_new(struct export_writer, 1);
-    *writer = (struct export_writer){
-        g_string_new(destination),   .top = -1, .directory = -1, .stash = -1, .file = -1,
-        .target = g_string_new(NULL)};
+    *writer = (struct export_writer){g_string_new(destination),
+                                     .top = -1,
+                                     .directory = -1,
+                                     .stash = -1,
+                                     .file = -1,
+                                     .target = g_string_new(NULL),
+                                     .as_directory = as_directory};
     return writer;
 }
 
@@ -226,7 +231,7 @@ static int open_file(struct export_writer *writer, const char *name, uint32_t mo
 static int start_file(struct export_writer *writer, const struct step *step)
 {
     g_autofree char *name = g_strdup(step->name);
-    if (!g_file_test(writer->path->str, G_FILE_TEST_IS_DIR)) {
+    if (!writer->as_directory && !g_file_test(writer->path->str, G_FILE_TEST_IS_DIR)) {
         g_free(name);
         name = g_path_get_basename(writer->path->str);
         pop_name(writer);

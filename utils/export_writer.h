@@ -13,8 +13,11 @@
 
 struct export_writer;
 
-/* `destination` is absolute. If it is a directory, a file goes into it; a tree needs it empty. */
-struct export_writer *export_writer_new(const char *destination);
+/*
+ * `destination` is absolute. If it is a directory, a file goes into it; a tree needs it empty.
+ * With `as_directory`, a file never takes its name.
+ */
+struct export_writer *export_writer_new(const char *destination, bool as_directory);
 void export_writer_free(struct export_writer *writer);
 DEFINE_AUTO(export_writer, export_writer_free)
 

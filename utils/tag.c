@@ -27,10 +27,10 @@ static int list_tags(struct client *client)
 static int set_tag(struct client *client, const char *name, const char *when, bool force)
 {
     int64_t time;
-    TRY(client_parse_time(client, when ? when : "now", &time));
+    TRY(client_parse_past(client, when ? when : "now", &time));
     int result =
         client_call(client, "tag-set", g_variant_new("(^ayxb)", name, time, force), NULL, NULL);
-    return result == -EINVAL || result == -ERANGE ? as_usage(result) : result;
+    return result == -EINVAL ? as_usage(result) : result;
 }
 
 static int run(char **argv)
