@@ -1,5 +1,7 @@
 #include "lib/address.h"
 
+#include "lib/profiles.h"
+
 #include <math.h>
 
 #define NAME_LETTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-._"
@@ -19,19 +21,23 @@ static int parse_s3(const char *text, char **name)
     g_autoptr(GString) spelled = g_string_new("s3:/");
     for (char **part = parts; *part; part++) {
         if (g_str_equal(*part, ".") || g_str_equal(*part, "..") ||
-            !g_utf8_validate(*part, -1, NULL))
-            return fail(-EINVAL, "the prefix of %s must be UTF-8, with no '.' or '..' in it", text);
+            !g_utf8_validate(*part, -1, NULL) || g_regex_match_simple("\\p{Cc}", *part, 0, 0))
+            return fail(-EINVAL, "the prefix of a remote must be UTF-8, with no control character "
+                                 "and no part that is '.' or '..'");
         if (**part)
             g_string_append_printf(spelled, "/%s", *part);
     }
+    if (g_ascii_isspace(spelled->str[spelled->len - 1]))
+        return fail(-EINVAL, "the prefix of a remote cannot end in a space");
     *name = g_strdup(spelled->str);
     return 0;
 }
 
 int address_parse(const char *text, char **name)
 {
-    if (g_ascii_strncasecmp(text, S3_SCHEME, strlen(S3_SCHEME)) == 0)
-        return parse_s3(text, name);
+    g_autofree char *trimmed = g_strstrip(g_strdup(text));
+    if (g_ascii_strncasecmp(trimmed, S3_SCHEME, strlen(S3_SCHEME)) == 0)
+        return parse_s3(trimmed, name);
 
     /* A mistyped URL or an scp address must not quietly become a directory on this disk. */
     if (!*text || text[strcspn(text, ":/")] == ':' || *text == '~')
@@ -47,48 +53,16 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-/* GKeyFile reads these files, but for their ';' comments and their indented subsections. */
-static int read_file(const char *path_variable, const char *name, GKeyFile **out)
-{
-    g_autofree char *usual = g_build_filename(g_get_home_dir(), ".aws", name, NULL);
-    const char *path = variable(path_variable) ?: usual;
-    g_autofree char *text = NULL;
-    g_autoptr(GError) error = NULL;
-    *out = g_key_file_new();
-    if (!g_file_get_contents(path, &text, NULL, &error))
-        return error->code == G_FILE_ERROR_NOENT ? 0 : fail(-EACCES, "%s", error->message);
-
-    g_autoptr(GRegex) others = g_regex_new("^(\\s*;|[ \\t]+(endpoint_url|region)).*$",
-                                           G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autofree char *plain = g_regex_replace_literal(others, text, -1, 0, "", 0, NULL);
-    if (!plain || !g_key_file_load_from_data(*out, plain, strlen(plain), 0, NULL))
-        return fail(-EINVAL, "%s has a line that is neither [PROFILE] nor NAME = VALUE", path);
-    return 0;
-}
-
 struct profile {
     const char *name;
-    GKeyFile *credentials, *config;
+    GHashTable *all;
 };
 
 /* The value of a variable, or else of a key in the profile, or else "". */
 static char *setting(const struct profile *profile, const char *from_variable, const char *key)
 {
-    g_autofree char *section = g_strconcat("profile ", profile->name, NULL);
-    char *value = g_strdup(from_variable)
-                      ?: g_key_file_get_value(profile->credentials, profile->name, key, NULL)
-                      ?: g_key_file_get_value(profile->config, section, key, NULL)
-                      ?: g_key_file_get_value(profile->config, profile->name, key, NULL)
-                      ?: g_strdup("");
-    return g_strstrip(value);
-}
-
-static bool has_profile(const struct profile *profile)
-{
-    g_autofree char *section = g_strconcat("profile ", profile->name, NULL);
-    return g_key_file_has_group(profile->credentials, profile->name) ||
-           g_key_file_has_group(profile->config, section) ||
-           g_key_file_has_group(profile->config, profile->name);
+    return g_strstrip(
+        g_strdup(from_variable ?: profiles_get(profile->all, profile->name, key) ?: ""));
 }
 
 /* The three belong together, so they come all from the variables or all from the profile. */
@@ -102,25 +76,32 @@ static void find_keys(const struct profile *profile, struct address *address)
         setting(profile, key ? variable("AWS_SESSION_TOKEN") ?: "" : NULL, "aws_session_token");
 }
 
+/* Passing over any of the places that may name one would send the requests to AWS instead. */
+static int find_endpoint(const struct profile *profile, const char *given, char **out)
+{
+    const char *services = profiles_get(profile->all, profile->name, "services");
+    g_autofree char *section = g_strconcat("services ", services, NULL);
+    given = given ?: variable("AWS_ENDPOINT_URL_S3") ?: variable("AWS_ENDPOINT_URL");
+    if (!given && services && !profiles_get(profile->all, section, ""))
+        return fail(-EINVAL, "the profile '%s' needs [%s], which ~/.aws/config lacks",
+                    profile->name, section);
+    *out = setting(profile,
+                   given
+                       ?: profiles_get(profile->all, section, "s3.endpoint_url")
+                       ?: profiles_get(profile->all, profile->name, "s3.endpoint_url"),
+                   "endpoint_url");
+    return 0;
+}
+
 static int find_server(const struct profile *profile, const char *endpoint, const char *region,
                        struct address *address)
 {
-    address->endpoint = setting(
-        profile, endpoint ?: variable("AWS_ENDPOINT_URL_S3") ?: variable("AWS_ENDPOINT_URL"),
-        "endpoint_url");
+    TRY(find_endpoint(profile, endpoint, &address->endpoint));
     while (g_str_has_suffix(address->endpoint, "/"))
         *strrchr(address->endpoint, '/') = '\0';
     g_autofree char *found = setting(
         profile, region ?: variable("AWS_REGION") ?: variable("AWS_DEFAULT_REGION"), "region");
     address->region = g_ascii_strdown(*found ? found : "us-east-1", -1);
-
-    /* Passing over an endpoint that is set like this would send the requests to AWS instead. */
-    g_autofree char *services = setting(profile, NULL, "services");
-    if (*services && !*address->endpoint)
-        return fail(-EINVAL,
-                    "the profile '%s' has a services section, which pastfs does not "
-                    "read; set endpoint_url in the profile, or AWS_ENDPOINT_URL",
-                    profile->name);
 
     g_autofree char *bundle = setting(profile, variable("AWS_CA_BUNDLE"), "ca_bundle");
     g_autoptr(GError) error = NULL;
@@ -165,12 +146,11 @@ int address_resolve(const char *name, const char *endpoint, const char *region,
         *out = address_copy(&(struct address){(char *)name, none, none, none, none, none, none});
         return 0;
     }
-    g_autoptr(GKeyFile) credentials = NULL;
-    g_autoptr(GKeyFile) config = NULL;
-    TRY(read_file("AWS_SHARED_CREDENTIALS_FILE", "credentials", &credentials));
-    TRY(read_file("AWS_CONFIG_FILE", "config", &config));
-    struct profile profile = {variable("AWS_PROFILE") ?: "default", credentials, config};
-    if (!g_str_equal(profile.name, "default") && !has_profile(&profile))
+    g_autoptr(GHashTable) all = NULL;
+    TRY(profiles_read(&all));
+    struct profile profile = {
+        variable("AWS_PROFILE") ?: variable("AWS_DEFAULT_PROFILE") ?: "default", all};
+    if (!g_str_equal(profile.name, "default") && !profiles_get(all, profile.name, ""))
         return fail(-EINVAL, "AWS_PROFILE is '%s', but neither file under ~/.aws has that profile",
                     profile.name);
 

@@ -44,14 +44,20 @@ int agent_note(struct agent *agent, const char *name, int result, bool logged)
 }
 
 /* The keys are read anew each time, since short-lived ones get replaced in their file. */
+static int renew_keys(struct agent *agent, struct address **out)
+{
+    const struct address *known = agent->address;
+    TRY(address_resolve(known->name, known->endpoint, known->region, out));
+    sources_offer(agent->sources, *out);
+    return 0;
+}
+
 static int reach_remote(struct agent *agent)
 {
     if (agent->remote)
         return 0;
-    const struct address *known = agent->address;
     AUTO(address) address = NULL;
-    TRY(address_resolve(known->name, known->endpoint, known->region, &address));
-    sources_offer(agent->sources, address);
+    TRY(renew_keys(agent, &address));
     struct patience patience = {BACKGROUND_PATIENCE, BACKGROUND_SILENCE, check_deadline, agent};
     return remote_open(address, patience, &agent->remote);
 }
@@ -161,7 +167,14 @@ static void hear(void *context)
 static int fetch(void *context, uint64_t id, GBytes **record)
 {
     struct agent *agent = context;
-    TRY(sources_fetch(agent->sources, id, record));
+    int result = sources_fetch(agent->sources, id, record);
+    if (result == -EACCES) {
+        AUTO(address) address = NULL;
+        if (agent->address)
+            TRY(renew_keys(agent, &address));
+        result = sources_fetch(agent->sources, id, record);
+    }
+    TRY(result);
     if (!agent->replica)
         journal_notice_write(agent->store);
     return 0;

@@ -33,7 +33,7 @@ struct sources {
     struct store *store;
     struct patience patience;
     pthread_mutex_t lock; /* guards the rest, and is held during a fetch */
-    GHashTable *offered;  /* addresses, by name */
+    GPtrArray *offered;   /* addresses, the latest first */
     GHashTable *open;     /* each `struct source`, by id */
     struct stretch stretches[STRETCHES];
     unsigned oldest;
@@ -50,10 +50,10 @@ static void source_free(void *pointer)
 struct sources *sources_new(struct store *store, struct patience patience)
 {
     struct sources *sources = g_new(struct sources, 1);
-    *sources = (struct sources){
-        store, patience, PTHREAD_MUTEX_INITIALIZER,
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)address_free),
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, source_free, NULL)};
+    *sources =
+        (struct sources){store, patience, PTHREAD_MUTEX_INITIALIZER,
+                         g_ptr_array_new_with_free_func((GDestroyNotify)address_free),
+                         g_hash_table_new_full(g_int64_hash, g_int64_equal, source_free, NULL)};
     return sources;
 }
 
@@ -67,16 +67,33 @@ void sources_forget(struct sources *sources)
 void sources_free(struct sources *sources)
 {
     sources_forget(sources);
-    g_hash_table_unref(sources->offered);
+    g_ptr_array_unref(sources->offered);
     g_hash_table_unref(sources->open);
     g_free(sources);
+}
+
+/* One name may be on two servers. With `or_moved`, another server will do if that one is not. */
+static struct address *find_offered(const struct sources *sources, const char *name,
+                                    const char *endpoint, bool or_moved)
+{
+    struct address *moved = NULL;
+    for (unsigned i = 0; i < sources->offered->len; i++) {
+        struct address *address = sources->offered->pdata[i];
+        if (!g_str_equal(address->name, name))
+            continue;
+        if (g_str_equal(address->endpoint, endpoint))
+            return address;
+        moved = moved ?: address;
+    }
+    return or_moved ? moved : NULL;
 }
 
 void sources_offer(struct sources *sources, const struct address *address)
 {
     LOCKED(&sources->lock);
-    struct address *copy = address_copy(address);
-    g_hash_table_replace(sources->offered, copy->name, copy);
+    g_ptr_array_remove(sources->offered,
+                       find_offered(sources, address->name, address->endpoint, false));
+    g_ptr_array_insert(sources->offered, 0, address_copy(address));
     g_hash_table_remove_all(sources->open);
 }
 
@@ -84,7 +101,7 @@ static int open_source(struct sources *sources, const struct bond *bond, struct 
 {
     if ((*out = g_hash_table_lookup(sources->open, &bond->id)))
         return 0;
-    const struct address *offered = g_hash_table_lookup(sources->offered, bond->name);
+    const struct address *offered = find_offered(sources, bond->name, bond->endpoint, true);
     AUTO(address) remembered = NULL;
     if (!offered && geteuid() != store_owner(sources->store))
         return fail(-EACCES, "root reaches another user's remote only if given -o remote=%s",
@@ -166,7 +183,9 @@ static int fetch_from(struct sources *sources, const struct bond *bond, uint64_t
         source->why_down = g_strdup(failure(result));
         source->down_until = clock_steady() + RESPITE;
     } else if (result == -EACCES) {
-        g_hash_table_remove(sources->open, source); /* the keys may have been renewed */
+        g_ptr_array_remove(sources->offered,
+                           find_offered(sources, bond->name, bond->endpoint, true));
+        g_hash_table_remove(sources->open, source);
     }
     return result;
 }

@@ -1,9 +1,10 @@
 /*
  * Fetching objects for a store, from whichever of its remotes has them. Safe in any thread.
  *
- * A remote is reached with the address that was last offered for its name, or else with the one in
- * its bond and the keys in the daemon's environment. The store's owner can write anything into a
- * bond, so a daemon that runs as someone else goes only to addresses that were offered.
+ * A remote is reached with the address that was last offered for it, until that one's keys are
+ * refused; or else with the one in its bond and the keys in the daemon's environment. The store's
+ * owner can write anything into a bond, so a daemon that runs as someone else goes only to
+ * addresses that were offered.
  */
 #pragma once
 

@@ -51,6 +51,7 @@ clean-coverage:
 
 # --- Tests in C. Each is built from its NAME.c, unless more is said below.
 unit_tests =
+unit_tests += tests/address_test
 unit_tests += tests/channel_test
 unit_tests += tests/check_test
 unit_tests += tests/collector_test

@@ -15,6 +15,7 @@ the fault in force from DIRECTORY/fault:
   hang            nothing is answered
   redirect        everything is sent elsewhere on this server
   refuse CODE     everything gets that error
+  expire KEY      what is signed with that access key gets ExpiredToken
   accept COUNT    PUTs are refused after that many
 """
 import base64
@@ -95,6 +96,8 @@ class Handler(BaseHTTPRequestHandler):
         old = path.read_bytes() if path.is_file() else None
         if fault[0] == "refuse":
             return error(403, fault[1])
+        if fault[0] == "expire" and f"={fault[1]}/" in self.headers["Authorization"]:
+            return error(400, "ExpiredToken")
         if fault[0] == "accept" and self.command == "PUT" and next(ACCEPTED) >= int(fault[1]):
             return error(403, "AccessDenied")
         if fault[0] == "redirect":
