@@ -79,7 +79,6 @@ int answer_prune(struct call *call, GVariant *arguments)
 /* `compact`: (). */
 int answer_compact(struct call *call, GVariant *arguments G_GNUC_UNUSED)
 {
-    call_settle(call);
     TIDYING(call->store);
     return store_compact(call->store, &call->progress);
 }

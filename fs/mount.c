@@ -46,6 +46,11 @@ static int open_session(struct mount *mount, const char *directory, const char *
     return privileges_undertake(mount->session);
 }
 
+static void settle(void *mount)
+{
+    mount_settle(mount);
+}
+
 static void hear_past(void *mount)
 {
     mount_changed_past(mount);
@@ -79,7 +84,7 @@ int mount_start(struct store *store, const char *directory, const char *options,
         mount_stop(mount);
         return result;
     }
-    store_tend(store, hear_past, mount);
+    store_tend(store, &(struct tender){settle, hear_past, mount});
     *out = mount;
     return 0;
 }
@@ -96,7 +101,7 @@ static void release_handle(void *handle, void *release, void *context G_GNUC_UNU
 
 int mount_stop(struct mount *mount)
 {
-    store_tend(mount->store, NULL, NULL);
+    store_tend(mount->store, NULL);
     if (mount->loop) {
         loop_settle(mount->loop);
         loop_stop(mount->loop);
@@ -183,11 +188,6 @@ static void hear_inode(void *context, uint64_t inode)
     struct mount *mount = context;
     nodes_refresh(mount->nodes, inode);
     mount_changed_inode(mount, inode);
-}
-
-static void settle(void *mount)
-{
-    mount_settle(mount);
 }
 
 struct agent_hooks mount_hooks(struct mount *mount)

@@ -31,8 +31,7 @@ struct janitor {
     atomic_bool on_duty;
 
     /* Under the store's `tidying`. */
-    void (*changed_past)(void *context);
-    void *context;
+    struct tender tender;
 
     /* The pruner's own. */
     struct occasion pruned;
@@ -80,7 +79,7 @@ static int apply_rules(struct janitor *janitor)
     TIDYING(store);
     TRY(give_way(janitor, "", 0, 0));
     int64_t start = clock_steady();
-    AUTO(judge) judge = rules_judge_new(store, store_now(store), NULL);
+    AUTO(judge) judge = rules_judge_new(store, janitor_now(janitor), NULL);
     struct reclaimed reclaimed;
     TRY(store_reclaim(store, judge, RECLAIM_IF_WORTH_IT, &(struct progress){give_way, janitor},
                       &reclaimed));
@@ -191,18 +190,25 @@ void janitor_notice_write(struct janitor *janitor)
     chore_ask(janitor->packer);
 }
 
-void janitor_announce(struct janitor *janitor)
+int64_t janitor_now(struct janitor *janitor)
 {
-    if (janitor->changed_past)
-        janitor->changed_past(janitor->context);
+    int64_t now = store_now(janitor->store);
+    if (janitor->tender.settle)
+        janitor->tender.settle(janitor->tender.context);
+    return now;
 }
 
-void store_tend(struct store *store, void (*changed_past)(void *context), void *context)
+void janitor_announce(struct janitor *janitor)
+{
+    if (janitor->tender.changed_past)
+        janitor->tender.changed_past(janitor->tender.context);
+}
+
+void store_tend(struct store *store, const struct tender *tender)
 {
     struct janitor *janitor = store->janitor;
-    janitor->on_duty = changed_past && !store_is_follower(store);
+    janitor->on_duty = tender && !store_is_follower(store);
     TIDYING(store);
-    janitor->changed_past = changed_past;
-    janitor->context = context;
+    janitor->tender = tender ? *tender : (struct tender){0};
     janitor_notice_write(janitor);
 }

@@ -19,5 +19,8 @@ void janitor_free(struct janitor *janitor);
 /* Call after each write. */
 void janitor_notice_write(struct janitor *janitor);
 
+/* The time now, once each save that has returned by then is in the store. Needs `tidying`. */
+int64_t janitor_now(struct janitor *janitor);
+
 /* Tells whoever called store_tend() that the past reads otherwise. Needs `tidying`. */
 void janitor_announce(struct janitor *janitor);

@@ -145,7 +145,7 @@ int store_compact(struct store *store, const struct progress *progress)
     TRY(store_refuse_follower(store));
     if (db_admit(store->db, 0) != 0)
         TRY(store_reclaim(store, NULL, RECLAIM_NOW, progress, &reclaimed));
-    TRY(pack_superseded(store, store_now(store), progress));
+    TRY(pack_superseded(store, janitor_now(store->janitor), progress));
     TRY(pack_the_rest(store, progress));
     TRY(upkeep_fold(store, 0));
     TRY(store_reclaim(store, NULL, RECLAIM_NOW, progress, &reclaimed));

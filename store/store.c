@@ -161,7 +161,7 @@ int store_open_for(const char *path, enum store_purpose purpose, struct store **
 /* Leaves the store so that opening it again has nothing to catch up on. */
 static int wind_down(struct store *store)
 {
-    store_tend(store, NULL, NULL);
+    store_tend(store, NULL);
     g_clear_pointer(&store->upkeep, upkeep_stop);
     g_clear_pointer(&store->janitor, janitor_free);
     TRY(store_sync(store));

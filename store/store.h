@@ -62,12 +62,14 @@ int store_room(struct store *store, struct statvfs *out);
 int store_begin_freeing(struct store *store);
 void store_end_freeing(struct store *store);
 
-/*
- * Has the store apply its rules and store deltas in the background, and call `changed_past`
- * whenever a removal, a command's too, has made the past read otherwise. NULL ends both, and waits
- * for that.
- */
-void store_tend(struct store *store, void (*changed_past)(void *context), void *context);
+struct tender {
+    void (*settle)(void *context);       /* waits for the saves that have returned to writers */
+    void (*changed_past)(void *context); /* hears of each removal, a command's too */
+    void *context;
+};
+
+/* Has the store apply its rules and store deltas in the background. NULL ends that, and waits. */
+void store_tend(struct store *store, const struct tender *tender);
 
 /* Builds the index anew from the stored entries. Saves wait meanwhile; readers do not. */
 int store_reindex(struct store *store, unsigned jobs, const struct progress *progress);
