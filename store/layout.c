@@ -9,9 +9,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#define FORMAT_FILE "format"
 #define NEW_FORMAT_FILE "format.new"
-#define FORMAT_PREFIX "pastfs store, format "
 
 static int not_a_store(const char *path)
 {

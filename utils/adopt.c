@@ -13,6 +13,7 @@
 #include "utils/terminal.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -30,6 +31,30 @@ static int check_movable(const char *directory, const char *originals)
                     originals);
     if (errno != ENOENT || access(parent, W_OK) != 0)
         return fail_errno("cannot move the originals to %s", originals);
+    return 0;
+}
+
+/* `link` is /proc/PID/fd/N, whose mode tells how the file was opened. */
+static int check_not_written(const char *directory, const char *link)
+{
+    g_autofree char *path = g_file_read_link(link, NULL);
+    struct stat opened, file;
+    if (!path || !path_below(directory, path) || lstat(link, &opened) != 0 ||
+        !(opened.st_mode & S_IWUSR) || lstat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return 0;
+    const char *pid = link + strlen("/proc/");
+    return fail(-EBUSY,
+                "process %.*s has %s open for writing, and would go on writing to the original; "
+                "close it first",
+                (int)strcspn(pid, "/"), pid, path);
+}
+
+static int check_no_writers(const char *directory)
+{
+    __attribute__((cleanup(globfree))) glob_t links = {0};
+    glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &links);
+    for (size_t i = 0; i < links.gl_pathc; i++)
+        TRY(check_not_written(directory, links.gl_pathv[i]));
     return 0;
 }
 
@@ -128,6 +153,7 @@ static int move_and_mount(const struct daemon_job *job, const char *originals, b
 {
     if (foreground)
         TRY(rehearse(job));
+    TRY(check_no_writers(job->directory));
 
     /* Making the name first is what keeps the rename from replacing someone else's. */
     if (mkdir(originals, 0700) != 0)
@@ -153,6 +179,7 @@ int adopt(const struct daemon_job *job, bool foreground)
     g_autofree char *originals = g_strconcat(job->directory, ORIGINALS_SUFFIX, NULL);
     TRY(check_movable(job->directory, originals));
     TRY(daemon_check_options(job->options));
+    TRY(check_no_writers(job->directory));
     TRY(take_in(job));
 
     int error = move_and_mount(job, originals, foreground);

@@ -1,12 +1,15 @@
 /* pastfs mount: checks the two paths, and has a daemon do the rest. */
 #include "lib/paths.h"
+#include "store/layout.h"
 #include "utils/adopt.h"
 #include "utils/command.h"
 #include "utils/daemon.h"
 #include "utils/mounts.h"
 #include "utils/remotes.h"
+#include "utils/terminal.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 static int check_apart(const char *store, const char *directory)
 {
@@ -35,11 +38,24 @@ static int check_unmounted(const char *store, const char *directory)
     return present ? mount_remove(present) : 0;
 }
 
+static bool is_store(int directory)
+{
+    char text[sizeof FORMAT_PREFIX] = "";
+    AUTO_FD file = openat(directory, FORMAT_FILE, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    return file >= 0 && pread(file, text, sizeof text - 1, 0) > 0 &&
+           g_str_equal(text, FORMAT_PREFIX);
+}
+
 static int check_empty(const char *directory)
 {
     AUTO_FD readable = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (readable < 0)
         return errno == ENOENT ? 0 : fail_errno("cannot mount on %s", directory);
+    if (is_store(readable))
+        return fail(-EINVAL,
+                    "%s is a store; name the directory to mount it on last, as in "
+                    "pastfs mount STORE DIR",
+                    directory);
 
     g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
     if (!listing || g_dir_read_name(listing))
@@ -61,6 +77,15 @@ static int plan_replica(const char *remote, const char *directory, char **store,
     g_autofree char *others = *options;
     *options = g_strconcat("replica,remote=", name, ",", others, NULL);
     return 0;
+}
+
+/* A working directory stays on the disk beneath, where what is saved is hidden and not kept. */
+static void note_if_shell_is_beneath(const char *directory)
+{
+    g_autofree char *here = getcwd(NULL, 0);
+    if (g_strcmp0(here, directory) == 0)
+        note("your shell is beneath the mount, where no history is kept; change to %s again",
+             directory);
 }
 
 static int run(char **argv)
@@ -104,7 +129,10 @@ static int run(char **argv)
     int error = check_empty(directory);
     if (error)
         return error == -ENOTEMPTY && adopting ? adopt(&job, foreground) : error;
-    return foreground ? daemon_become(&job) : daemon_mount(&job);
+    if (!foreground)
+        TRY(daemon_mount(&job));
+    note_if_shell_is_beneath(directory);
+    return foreground ? daemon_become(&job) : 0;
 }
 
 const struct command mount_command = {
