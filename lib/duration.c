@@ -122,7 +122,10 @@ int duration_parse(const char *text, int64_t *out)
 {
     TRY(check_length(text, "duration"));
     g_autofree char *folded = fold_text(text);
-    const char *cause = read_duration(folded, out);
+    const char *cause = g_regex_match_simple("^[\\s\\d]+M\\s*$", text, G_REGEX_RAW, 0)
+                            ? "M is months to some and minutes to others; write 10m for minutes, "
+                              "or days, as in 30d"
+                            : read_duration(folded, out);
     if (!cause)
         return 0;
     g_autofree char *quoted = quote_text(text);

@@ -30,6 +30,8 @@ static void test_durations(void)
         {"15251w", "!292 years"},
         {"99999999999999999999999w", "!292 years"},
         {"6 months", "!vary in length"},
+        {"6M", "!months to some"},
+        {"1H30M", "5400"},
         {"1y", "!vary in length"},
         {"90", "!a number and a unit"},
         {"", "!a number and a unit"},

@@ -73,8 +73,20 @@ static void note_if_misleading(const struct place *place, const char *glob)
              glob, glob);
 }
 
+/* A line's end is no part of a glob, however the file that it came from spells that. */
+static int cut_to_line(char *glob)
+{
+    char *end = glob + strcspn(glob, "\r\n");
+    if (end[strspn(end, " \t\r\n")])
+        return bad_usage(
+            "a glob is one line; give each by itself, and write ? for a name's newline");
+    *end = '\0';
+    return 0;
+}
+
 int glob_anchor(const struct place *place, char **glob)
 {
+    TRY(cut_to_line(*glob));
     bool negated = **glob == '!';
     const char *text = *glob + negated;
     g_autoptr(GString) out = g_string_new(negated ? "!" : **glob == '#' ? "\\" : "");
