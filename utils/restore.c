@@ -3,6 +3,20 @@
 #include "utils/command.h"
 #include "utils/globs.h"
 #include "utils/reverting.h"
+#include "utils/terminal.h"
+
+/* Files that were adopted are older than their history, and their owner may not think of that. */
+static int note_if_before_history(struct client *client, int64_t time)
+{
+    struct extent extent;
+    TRY(client_extent(client, &extent));
+    char first[TIME_TEXT_MAX];
+    if (time < extent.first_save) {
+        time_format(extent.first_save, TIME_ISO, first);
+        note("history begins at %s; before that the tree is empty, so this removes files", first);
+    }
+    return 0;
+}
 
 static int run(char **argv)
 {
@@ -28,8 +42,10 @@ static int run(char **argv)
     int64_t time = TIME_NEVER;
     TRY(place_find(store, operands, &place));
     TRY(client_open(place, &client));
-    if (at)
+    if (at) {
         TRY(client_parse_past(client, at, &time));
+        TRY(note_if_before_history(client, time));
+    }
     TRY(query_locate(&query, place));
 
     int result = revert_through(
