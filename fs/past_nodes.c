@@ -46,6 +46,11 @@ static uint64_t hash(uint64_t number, const char *first, const char *second)
     return number | HASH_MARK;
 }
 
+uint64_t past_number_in(uint64_t parent_number, const char *name)
+{
+    return hash(parent_number, name, "");
+}
+
 uint64_t past_root_number(uint64_t dir, const char *path)
 {
     return hash(dir, PAST_NAME, path);

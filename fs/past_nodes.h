@@ -4,8 +4,8 @@
  * 1. A node never changes, and lasts until the kernel forgets it, so a request needs no lock on it.
  * 2. A saved state is one node wherever it shows, so the kernel caches its bytes once. Its inode
  *    number comes from its serial.
- * 3. Any other node's inode number is a hash of how it is reached. Its id also takes in the epoch,
- *    which moves on whenever the past is made to read otherwise.
+ * 3. Any other node's inode number is a hash of how it is reached, but see fs/shelves.c. Its id
+ *    also takes in the epoch, which moves on whenever the past is made to read otherwise.
  */
 #pragma once
 
@@ -53,6 +53,9 @@ struct past_node *past_node_new(const struct past_node *parent, enum past_kind k
                                 const char *name, const char *path, const char *link);
 struct past_node *past_state_new(const struct past_node *parent, const char *path,
                                  const struct version *version, uint32_t links);
+
+/* The inode number that past_node_new() gives a directory. */
+uint64_t past_number_in(uint64_t parent_number, const char *name);
 
 /* What the kernel is told of a node. */
 struct fuse_entry_param past_entry(const struct past_node *node);

@@ -51,6 +51,52 @@ static char *spell_window(struct window window)
     return window.first == window.last ? g_strdup(first) : g_strconcat(first, "..", last, NULL);
 }
 
+static int64_t round_down(int64_t time, int64_t unit)
+{
+    return time - floor_remainder(time, unit);
+}
+
+struct step_back {
+    int64_t from, reached;
+};
+
+static int64_t stop_at_change(void *context, int64_t change)
+{
+    struct step_back *step = context;
+    if (change > step->from)
+        return step->from;
+    step->reached = MAX(step->reached, MIN(change + 1, step->from));
+    return TIME_DAWN;
+}
+
+/* Moves an edge of a window back within its second, as far as makes no difference to any view. */
+static int coarsen(struct history *history, int64_t *time)
+{
+    if (*time < TIME_DAWN + SECOND || *time > history_until(history))
+        return 0;
+    struct step_back step = {*time, round_down(*time, SECOND)};
+    TRY(history_step_back(history, "", stop_at_change, &step));
+    *time = step.reached;
+    return 0;
+}
+
+/*
+ * A link like `now` leads elsewhere each time. But find, grep and rsync follow it twice, and give
+ * up unless they meet the same inode number. So targets that show the same share one.
+ */
+static int number_as_target(struct history *history, struct past_node *top)
+{
+    struct window window = top->window;
+    g_autofree char *as_link = spell_window(window);
+    if (strcmp(top->name, as_link) != 0)
+        return 0;
+    TRY(coarsen(history, &window.first));
+    TRY(coarsen(history, &window.last));
+    g_autofree char *shared = spell_window(window);
+    top->number = past_number_in(top->parent_number, shared);
+    return 0;
+}
+
 /* The top of at/T is the directory as it was then, or an empty one if there was none. */
 static int take_on_instant(struct history *history, struct past_node *top)
 {
@@ -99,6 +145,7 @@ int shelf_find(struct history *history, const struct past_node *shelf, const cha
     }
     *out = past_node_new(shelf, PAST_DIRECTORY, name, shelf->path, "");
     (*out)->window = reading.window;
+    TRY(number_as_target(history, *out));
     return shelf->view == VIEW_AT ? take_on_instant(history, *out) : 0;
 }
 
@@ -112,11 +159,6 @@ struct marks {
 struct mark {
     int64_t start, last_change;
 };
-
-static int64_t round_down(int64_t time, int64_t unit)
-{
-    return time - floor_remainder(time, unit);
-}
 
 static int64_t stretch_start(const struct marks *marks, int64_t time)
 {
