@@ -37,6 +37,7 @@ struct sources {
     GHashTable *open;     /* each `struct source`, by id */
     struct stretch stretches[STRETCHES];
     unsigned oldest;
+    uint64_t helpful; /* the id of the remote that gave the last object */
 };
 
 static void source_free(void *pointer)
@@ -190,9 +191,12 @@ static int fetch_from(struct sources *sources, const struct bond *bond, uint64_t
     return result;
 }
 
-static int evicted_first(const void *a, const void *b)
+/* A remote that is gone for good must not hold up each read that another one can serve. */
+static int likeliest_first(const void *a, const void *b, void *context)
 {
-    return (*(struct bond *const *)b)->evicted - (*(struct bond *const *)a)->evicted;
+    const struct bond *first = *(struct bond *const *)a, *second = *(struct bond *const *)b;
+    uint64_t helpful = ((const struct sources *)context)->helpful;
+    return (second->id == helpful) - (first->id == helpful) ?: second->evicted - first->evicted;
 }
 
 int sources_fetch(void *context, uint64_t id, GBytes **record)
@@ -200,14 +204,16 @@ int sources_fetch(void *context, uint64_t id, GBytes **record)
     struct sources *sources = context;
     g_autoptr(GPtrArray) bonds = NULL;
     TRY(bonds_list(sources->store, &bonds));
-    g_ptr_array_sort(bonds, evicted_first);
 
     LOCKED(&sources->lock);
+    g_ptr_array_sort_with_data(bonds, likeliest_first, sources);
     int result = -ENOTCONN;
     for (unsigned i = 0; i < bonds->len && result != 0; i++) {
         const struct bond *bond = bonds->pdata[i];
         if (id < bond->shared && (bond->evicted || !bond->displaced))
             result = fetch_from(sources, bond, id, record);
+        if (result == 0)
+            sources->helpful = bond->id;
     }
     return result;
 }

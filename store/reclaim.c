@@ -85,7 +85,9 @@ static int collect(struct store *store, enum reclaim how, const struct progress 
     store->unshrunk += swept.bytes;
 
     /* A remote keeps what was evicted to it until the store has let go of that. */
-    return result == 0 && swept.objects > 0 ? journal_revise_now(store) : result;
+    if (swept.objects > 0)
+        TRY(journal_revise_now(store));
+    return result;
 }
 
 static int shrink(struct store *store, enum reclaim how, const struct progress *progress)

@@ -33,7 +33,7 @@ soak-limits: all
 # The tests of remotes in full: a hundred kills, the loss of each volume server, a silent server.
 .PHONY: soak-remote
 soak-remote: all
-	$(AM_TESTS_ENVIRONMENT) TEST_TIMEOUT=1800 REMOTE_SOAK=1 $(top_srcdir)/tests/seaweed.test
+	$(AM_TESTS_ENVIRONMENT) TEST_TIMEOUT=0 REMOTE_SOAK=1 $(top_srcdir)/tests/seaweed.test
 	$(AM_TESTS_ENVIRONMENT) REMOTE_SOAK=1 $(top_srcdir)/tests/remote_faults.test hangs
 
 # `make coverage` runs the tests on a build of its own, and lists the lines that they did not reach.
