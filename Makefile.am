@@ -27,7 +27,7 @@ dist-hook:
 	@git -C $(top_srcdir) ls-files 2>/dev/null | grep -v '^\.git' | while read -r file; do \
 		test -e "$(distdir)/$$file" || { echo "add $$file to EXTRA_DIST" >&2; exit 1; }; done
 
-doc_DATA = README.md $(call found,docs/*.md docs/*.svg)
+nobase_doc_DATA = README.md $(call found,docs/*.md docs/*.svg)
 
 include lib/Makefile.am.inc
 include index/Makefile.am.inc

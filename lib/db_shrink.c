@@ -2,6 +2,7 @@
  * Getting deleted bytes off the disk. They stay in the log until every family is flushed, and in a
  * table until a compaction meets their tombstone with no older snapshot about.
  */
+#include "lib/db_logs.h"
 #include "lib/db_private.h"
 
 #include <sys/stat.h>
@@ -199,7 +200,7 @@ static void add_logs(const struct db *db, GHashTable *names)
     for (const char *name; directory && (name = g_dir_read_name(directory));) {
         g_autofree char *path = g_build_filename(db->path, name, NULL);
         struct stat status;
-        if (g_str_has_suffix(name, ".log") && stat(path, &status) == 0 && status.st_size > 0)
+        if (g_str_has_suffix(name, LOG_SUFFIX) && stat(path, &status) == 0 && status.st_size > 0)
             g_hash_table_add(names, g_strdup(name));
     }
 }

@@ -35,9 +35,9 @@ static int set_tag(struct client *client, const char *name, const char *when, bo
 
 static int run(char **argv)
 {
-    gboolean delete = false, force = false;
+    gboolean deleting = false, force = false;
     const GOptionEntry options[] = {
-        {"delete", 'd', 0, G_OPTION_ARG_NONE, &delete, "Remove the tag, and no history"},
+        {"delete", 'd', 0, G_OPTION_ARG_NONE, &deleting, "Remove the tag, and no history"},
         {"force", 'f', 0, G_OPTION_ARG_NONE, &force, "Move the tag if it exists"},
         {0},
     };
@@ -45,7 +45,7 @@ static int run(char **argv)
     g_auto(GStrv) operands = NULL;
     TRY(command_parse(&tag_command, argv, &(struct syntax){options, &store, .most = 2}, &operands));
     const char *name = operands[0];
-    if (delete &&(!name || operands[1]))
+    if (deleting && (!name || operands[1]))
         return bad_usage("--delete takes the name of one tag");
 
     AUTO(place) place = NULL;
@@ -54,7 +54,7 @@ static int run(char **argv)
     TRY(client_open(place, &client));
     if (!name)
         return list_tags(client);
-    if (delete)
+    if (deleting)
         TRY(client_call(client, "tag-delete", g_variant_new_bytestring(name), NULL, NULL));
     else
         TRY(set_tag(client, name, operands[1], force));

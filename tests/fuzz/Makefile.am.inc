@@ -4,7 +4,6 @@
 FUZZ_TARGETS =
 FUZZ_TARGETS += request
 FUZZ_TARGETS += times
-EXTRA_DIST += tests/fuzz/times.dict
 
 # What targets may call. Each links only the files that it needs.
 fuzzed_files = $(libbase_a_SOURCES) $(libindex_a_SOURCES) $(libstore_a_SOURCES) \
@@ -16,7 +15,6 @@ FUZZ_CC = clang
 FUZZ_CFLAGS = -std=gnu11 -pthread -g -O1 -fsanitize=fuzzer,address,undefined \
 	-fno-sanitize-recover=all -fno-omit-frame-pointer
 
-EXTRA_DIST += $(FUZZ_TARGETS:%=tests/fuzz/%.c) tests/fuzz/target.h
 fuzz_objects = $(patsubst %.c,fuzzing/%.o,$(filter %.c,$(fuzzed_files)))
 
 .PHONY: fuzz $(FUZZ_TARGETS:%=fuzz-%) clean-fuzz
