@@ -21,11 +21,12 @@ static int derive_inode(struct audit *audit, const struct entry *entry)
     return 0;
 }
 
-/* Whichever has the later save is right. */
+/* Whichever has the later save is right. If hard links differ on one, the inode's own name is. */
 static int reconcile(struct audit *audit, const struct entry *entry, struct inode *inode)
 {
     DIAGNOSE(audit, FAULT_WRONG_STATE, SITE_OF(entry), NULL);
-    if (entry->serial >= inode->serial) {
+    bool own = entry->dir == inode->dir && g_str_equal(entry->name, inode->name);
+    if (entry->serial > inode->serial || (entry->serial == inode->serial && own)) {
         inode->serial = entry->serial;
         inode->state = entry->state;
         inode_put(audit->batch, inode);

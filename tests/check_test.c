@@ -212,6 +212,15 @@ static void revive_an_old_inode(void)
     inode_put(batch, &file);
 }
 
+static void set_hard_links_at_odds(void)
+{
+    current.state.uid++;
+    entry_put(batch, store->salt, &current);
+    OK(lookup_entry(store, NULL, TOP_INODE, "g", TIME_NEVER, &current));
+    current.state.gid++;
+    entry_put(batch, store->salt, &current);
+}
+
 static void orphan_a_directory(void)
 {
     delete_name(dir.id, "sub", true, true);
@@ -284,7 +293,8 @@ static void garble_the_index(void)
 }
 
 enum outcome {
-    WHOLE, /* every version is as it was */
+    WHOLE,     /* every version is as it was */
+    REWRITTEN, /* none is lost, but there may be more */
     LOSS,
     DAMAGE, /* content stays damaged */
 };
@@ -292,13 +302,13 @@ enum outcome {
 static const struct damage {
     const char *name;
     void (*inflict)(void);
-    enum diagnosis diagnosis;
     const char *path; /* that the diagnosis names */
+    enum diagnosis diagnosis;
     enum outcome outcome;
 } DAMAGES[] = {
-#define CASE(function, ...)                                                                        \
+#define CASE(function, diagnosis, path, outcome)                                                   \
     {                                                                                              \
-#function, function, __VA_ARGS__                                                           \
+        G_STRINGIFY(function), function, path, diagnosis, outcome                                  \
     }
     CASE(damage_a_table, FAULT_SALVAGED, NULL, WHOLE),
     CASE(revive_the_promise_of_a_new_file, FAULT_SALVAGED, NULL, WHOLE),
@@ -320,6 +330,7 @@ static const struct damage {
     CASE(lose_an_inode, FAULT_NO_INODE, "g", WHOLE),
     CASE(lose_the_top, FAULT_NO_INODE, ".", LOSS),
     CASE(revive_an_old_inode, FAULT_WRONG_STATE, "e/f", WHOLE),
+    CASE(set_hard_links_at_odds, FAULT_WRONG_STATE, "e/f", REWRITTEN),
     CASE(orphan_a_directory, FAULT_NO_NAME, "e/sub", WHOLE),
     CASE(misname_an_inode, FAULT_WRONG_NAME, "e/f", WHOLE),
     CASE(miscount_links, FAULT_WRONG_LINKS, "g", WHOLE),
@@ -411,7 +422,7 @@ static void test_damage(const void *data)
 
     reopen(STORE_TO_USE);
     g_autofree char *after = all_rows();
-    if (damage->outcome != LOSS)
+    if (damage->outcome == WHOLE || damage->outcome == DAMAGE)
         g_assert_cmpstr(after, ==, before);
     OK(tree_inode(store, file.id, &file));
     g_assert_cmpuint(file.links, ==, 2);
