@@ -125,7 +125,7 @@ int block_unpack(struct bytes block, enum endpoint order, struct interval rows[B
     struct column columns[BLOCK_COLUMNS];
     for (size_t column = 0; column < BLOCK_COLUMNS; column++)
         unpack_column(&in, count, &columns[column]);
-    if (in.bad)
+    if (in.bad || reader_left(&in) > BLOCK_NAMES)
         return index_damaged("a block");
 
     const uint8_t *name = in.at;
@@ -142,7 +142,7 @@ int block_unpack(struct bytes block, enum endpoint order, struct interval rows[B
         row->flags = (uint8_t)cell(&columns[FLAGS], i);
         row->name = bytes_of(name, name_size);
         if (name_size > INTERVAL_NAME_MAX || name_size > (size_t)(in.end - name) ||
-            row->begin >= row->end)
+            row->begin >= row->end || (order == ENDPOINT_END && row->end == TIME_NEVER))
             return index_damaged("a block");
         name += name_size;
     }

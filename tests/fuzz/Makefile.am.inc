@@ -2,12 +2,16 @@
 # `make fuzz-NAME` runs one. A target is tests/fuzz/NAME.c, with its words in NAME.dict if it has any.
 # What it has learnt stays in fuzzing/NAME.corpus, and an input that fails lands beside that.
 FUZZ_TARGETS =
+FUZZ_TARGETS += download
+FUZZ_TARGETS += journal
+FUZZ_TARGETS += records
+FUZZ_TARGETS += repair
 FUZZ_TARGETS += request
 FUZZ_TARGETS += times
 
 # What targets may call. Each links only the files that it needs.
 fuzzed_files = $(libbase_a_SOURCES) $(libindex_a_SOURCES) $(libstore_a_SOURCES) \
-	$(libremote_a_SOURCES) $(libfs_a_SOURCES)
+	$(libremote_a_SOURCES) $(libfs_a_SOURCES) tests/fuzz/sample.c
 FUZZ_LIBS = $(filter-out %.a,$(STORE_LIBS)) $(FUSE_LIBS) $(CURL_LIBS)
 
 FUZZ_SECONDS ?= 60

@@ -5,37 +5,24 @@
  * and then raw frames. Arguments are put in normal form, or few would get past the first check.
  */
 #include "fs/answer.h"
-#include "lib/files.h"
-#include "store/tree.h"
+#include "tests/fuzz/sample.h"
 #include "tests/fuzz/target.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>
 
-static char *directory;
+/* It has no agent, so a request that names a remote is refused before anything is contacted. */
 static struct service service;
 
 static void remove_store(void)
 {
-    store_close(service.store);
-    remove_tree(directory);
-}
-
-static uint64_t add(uint64_t dir, const char *name, uint32_t mode)
-{
-    struct inode inode = {.state.mode = mode};
-    int error = tree_create(service.store, &(struct act){0}, dir, name, 0, &inode);
-    g_assert(error == 0);
-    return inode.id;
+    sample_remove(service.store);
 }
 
 static void make_store(void)
 {
-    directory = g_dir_make_tmp("pastfs-fuzz.XXXXXX", NULL);
-    int error = store_open(directory, true, &service.store) || atexit(remove_store);
-    g_assert(error == 0);
-    add(TOP_INODE, "a", S_IFREG);
-    add(add(TOP_INODE, "d", S_IFDIR), "b", S_IFIFO);
+    service.store = sample_filled();
+    g_assert_cmpint(atexit(remove_store), ==, 0);
 }
 
 static void send_request(struct channel *client, const struct answer *answer, struct bytes bytes)
