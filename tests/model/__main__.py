@@ -12,7 +12,7 @@ import reverts
 import views
 from checks import spell
 from history import Window
-from operations import operate
+from operations import operate, reindex
 from world import World
 
 
@@ -59,6 +59,7 @@ def main():
     parser.add_argument("--steps", type=int, default=60, help="in a round")
     parser.add_argument("--samples", type=int, help="instants to check in a round, if not all")
     parser.add_argument("--removals", type=int, default=0, help="prunes and purges in a round")
+    parser.add_argument("--reindex", action="store_true", help="rebuild before the last check")
     parser.add_argument("--without", nargs="+", default=[], metavar="OPERATION")
     parser.add_argument("--reverts", type=int, default=0,
                         help="rounds of restore and undo to end with")
@@ -71,6 +72,9 @@ def main():
         for round in range(1, options.rounds + 1):
             while len(world.history.steps) < round * options.steps:
                 operate(world, options.without)
+            if options.reindex and round == options.rounds:
+                time.sleep(0.5)  # saves younger than this would stay out of the tree
+                reindex(world)
             checked = check_history(world, checked, options.samples, questions)
             for _ in range(options.removals):
                 if removals.remove(world, questions):
