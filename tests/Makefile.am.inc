@@ -17,6 +17,10 @@ check-TESTS: all-am $(check_PROGRAMS)
 		sed 's/trs$$/log/' | xargs -r grep -HavE '^(ok |PASS:)'; \
 	$(AWK) -f $(top_srcdir)/tests/tally $(TEST_LOGS:.log=.trs) </dev/null && exit $$status
 
+# `make installcheck` runs the README's session on the installed programs.
+installcheck-local:
+	TEST_BUILD='$(bindir)' $(top_srcdir)/tests/readme.test
+
 # `make soak-model SEEDS='7 8'` checks every instant of long histories, for minutes each.
 SEEDS = 1 2 3 4 5
 .PHONY: soak-model
