@@ -94,15 +94,17 @@ static void test_files(void)
     for (char **name = names; *name; name++)
         if (g_str_has_prefix(*name, "AWS_"))
             g_unsetenv(*name);
-    g_autofree char *path = g_build_filename(g_get_home_dir(), "config", NULL);
-    g_assert_cmpint(g_mkdir_with_parents(g_get_home_dir(), 0700), ==, 0);
+    g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *path = g_build_filename(directory, "config", NULL);
+    g_setenv("AWS_SHARED_CREDENTIALS_FILE", "/dev/null", true);
     g_setenv("AWS_CONFIG_FILE", path, true);
     check_rows(rows, G_N_ELEMENTS(rows), read_config);
+    g_assert_cmpint(g_rmdir(directory), ==, 0);
 }
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/address/names", test_names);
     g_test_add_func("/address/sizes", test_sizes);
     g_test_add_func("/address/files", test_files);
