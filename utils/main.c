@@ -111,6 +111,8 @@ int main(int argc, char **argv)
 {
     /* A command whose reader has gone must still let go of its store. */
     signal(SIGPIPE, SIG_IGN);
+    /* One that meets a limit on a file's size must say so, and remove what is not whole. */
+    signal(SIGXFSZ, SIG_IGN);
 
     put_command_first(argc, argv);
     int result = run(argc, argv);
