@@ -174,11 +174,20 @@ kill_daemon() {
     pid=$(daemon_pid) && kill -KILL "$pid" && eventually has_exited "$pid"
 }
 
+# A job that was just killed, or the far end of a <(...), may hold the mount a moment longer.
+umount_once_free() {
+    local said deadline=$((SECONDS + 10))
+    until said=$(pastfs umount "$1" 2>&1); do
+        [[ $said == *' is busy'* ]] && ((SECONDS < deadline)) || die "$said" || return
+        sleep 0.02
+    done
+}
+
 # unmount [DIRECTORY]: goes to $HOME, unmounts, and waits until the daemon has exited.
 unmount() {
     local pid
     pid=$(daemon_pid "$@") || return
-    cd "$HOME" && pastfs umount "${1:-$HOME/mnt}" && eventually has_exited "$pid"
+    cd "$HOME" && umount_once_free "${1:-$HOME/mnt}" && eventually has_exited "$pid"
 }
 
 # remount [OPTION...]
