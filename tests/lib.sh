@@ -124,6 +124,11 @@ on_terminal() {
     script --quiet --return --command "$1" /dev/null | tr -d '\r'
 }
 
+# with_file_limit BYTES COMMAND...: without a TMPDIR, ThreadSanitizer writes no file of its own.
+with_file_limit() {
+    TMPDIR=/nonexistent prlimit --fsize="$1" "${@:2}"
+}
+
 # xattr NAME PATH
 xattr() {
     getfattr --absolute-names --only-values --name "$1" -- "$2"
