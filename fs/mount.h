@@ -14,7 +14,7 @@ int mount_start(struct store *store, const char *directory, const char *options,
                 struct mount **out);
 
 /* Fails as mount_start() would for these options, and does nothing else. */
-int mount_check_options(const char *options);
+int mount_check_options(const char *text);
 
 /* A descriptor that turns readable once the kernel has let go of the mount. */
 int mount_ended_fd(const struct mount *mount);

@@ -25,7 +25,7 @@ struct search {
         SEEK_LIVE,
         SEEK_BEGINS,
         SEEK_ENDS,
-    } seek; /* what must lie in the window */
+    } seek;            /* what must lie in the window */
     uint32_t unwanted; /* type_bit()s; their paths need not be worked out */
     enum plan plan;
     candidate_visitor *visit;
