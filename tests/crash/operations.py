@@ -165,7 +165,8 @@ def restore(writer, random, daemon):
     path = f"{writer.name}/restored"
     save_pieces(writer, path, [random.choice([40, 9000])])
     file, then = writer.tree[path], spell(writer.steps[-1].after)
-    if random.random() < 0.5:
+    linked = list(writer.tree.values()).count(file) > 1  # once removed, it would be linked anew
+    if random.random() < 0.5 or linked:
         save_pieces(writer, path, [900])
     else:
         remove_path(writer, path)
