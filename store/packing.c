@@ -5,6 +5,7 @@
 #include "store/packing.h"
 
 #include "store/deltas.h"
+#include "store/janitor.h"
 #include "store/stays.h"
 
 enum {
@@ -159,5 +160,5 @@ int pack_superseded(struct store *store, int64_t until, const struct progress *p
 int pack_the_rest(struct store *store, const struct progress *progress)
 {
     return run_pass(&(struct pass){store, "local/compressed", "compressing", ENDPOINT_BEGIN,
-                                   store_now(store), progress});
+                                   janitor_now(store->janitor), progress});
 }
