@@ -46,6 +46,7 @@ soak-remote: all
 coverage:
 	$(MKDIR_P) coverage && cd coverage && find . -name '*.gcda' -delete && { test -e Makefile || \
 		$(abs_top_srcdir)/configure -q CC='$(CC)' CFLAGS='-O0 --coverage -fprofile-update=atomic'; }
+	rm -f coverage/*conftest.gcno
 	GCOV_ERROR_FILE=/dev/null $(MAKE) $(AM_MAKEFLAGS) -C coverage check
 	gcovr --root $(abs_top_srcdir) --exclude '.*/tests/' coverage
 
