@@ -67,7 +67,7 @@ def fail_one_call(tally, seed, script, call, error, from_the_start=False, match=
             if not from_the_start:
                 rig.disk.arm(call, match, error)
             rig.write([script], seed)
-            assert rig.disk.struck() or not rig.failures(), "the writer failed for no reason"
+            assert rig.disk.struck() or not rig.failures(), f"unprovoked: {rig.failures()}"
             tally["reported to the writer"] += len(rig.failures())
             rig.check_going_on(may_refuse=error == errno.EIO)
             rig.unmount()

@@ -32,7 +32,7 @@ def after_a_while(rig, seed):
 def at_a_call(rig, seed, calls=200, match="", first=()):
     rig.disk.arm(rig.random.randint(1, calls), match)
     rig.write(random_scripts(rig, first), seed)
-    assert rig.disk.struck() or not rig.failures(), "a writer failed for no reason"
+    assert rig.disk.struck() or not rig.failures(), f"a writer failed unprovoked: {rig.failures()}"
 
 
 def in_a_bulk_write(rig, seed):
