@@ -3,7 +3,11 @@
 import os
 import signal
 import subprocess
+import threading
 import time
+
+# Until it execs, a child holds every writer's open files. A close meanwhile would not be the last.
+FORKING = threading.Lock()
 
 
 class Daemon:
@@ -33,13 +37,16 @@ class Daemon:
 
     def run(self, *arguments, cwd=None):
         """Runs a command and gives its output. Its failure is an OSError, like a system call's."""
-        result = subprocess.run(
-            ["pastfs", *arguments], cwd=cwd or self.mount_point, capture_output=True, text=True
-        )
-        assert result.returncode in (0, 1), (arguments, result)
-        if result.returncode:
-            raise OSError(f"pastfs {' '.join(arguments)}: {result.stdout}{result.stderr}")
-        return result.stdout
+        with FORKING:
+            command = subprocess.Popen(
+                ["pastfs", *arguments], cwd=cwd or self.mount_point, text=True,
+                stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            )
+        output, errors = command.communicate()
+        assert command.returncode in (0, 1), (arguments, command.returncode, errors)
+        if command.returncode:
+            raise OSError(f"pastfs {' '.join(arguments)}: {output}{errors}")
+        return output
 
     def unmount(self):
         """Returns whether that reported success."""

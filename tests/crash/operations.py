@@ -9,6 +9,7 @@ import errno
 import os
 from contextlib import contextmanager
 
+from daemon import FORKING
 from writer import File, bytes_of, spell
 
 OPERATIONS = {}
@@ -56,7 +57,8 @@ def opened(path, flags):
     try:
         yield file
     finally:
-        os.close(file)
+        with FORKING:
+            os.close(file)
 
 
 def write(writer, path, file, pieces, kept=()):
