@@ -10,6 +10,7 @@
 
 enum {
     POLL_MICROSECONDS = 2000,
+    POLLS_BETWEEN_LOGS = 50,
     SKIP_BOTTOM_LEVEL = 0,
     FORCE_BOTTOM_LEVEL_ONCE = 3,
 };
@@ -205,7 +206,28 @@ static void add_logs(const struct db *db, GHashTable *names)
     }
 }
 
-/* RocksDB unlinks what it no longer needs a moment after it reports the work done. */
+static int leave_logs(struct db *db)
+{
+    TRY(write_nothing(db)); /* only a flush that has something to write starts a new log */
+    return db_flush_all(db);
+}
+
+/*
+ * RocksDB unlinks what it no longer needs a moment after it reports the work done. But a family
+ * that was being flushed when a log was left holds on to that log until another is started.
+ */
+static int await_unlink(struct db *db, const char *path, int64_t deadline)
+{
+    for (unsigned polls = 1; access(path, F_OK) == 0; polls++) {
+        if (clock_steady() > deadline)
+            return fail(-EBUSY, "%s is still in use", path);
+        if (polls % POLLS_BETWEEN_LOGS == 0 && g_str_has_suffix(path, LOG_SUFFIX))
+            TRY(leave_logs(db));
+        g_usleep(POLL_MICROSECONDS);
+    }
+    return 0;
+}
+
 static int await_unlinking(struct db *db, GHashTable *names)
 {
     g_autoptr(GHashTable) live = list_content_tables(db);
@@ -214,11 +236,8 @@ static int await_unlinking(struct db *db, GHashTable *names)
     g_hash_table_iter_init(&iterator, names);
     for (void *name; g_hash_table_iter_next(&iterator, &name, NULL);) {
         g_autofree char *path = g_build_filename(db->path, name, NULL);
-        while (!g_hash_table_contains(live, name) && access(path, F_OK) == 0) {
-            if (clock_steady() > deadline)
-                return fail(-EBUSY, "%s is still in use", path);
-            g_usleep(POLL_MICROSECONDS);
-        }
+        if (!g_hash_table_contains(live, name))
+            TRY(await_unlink(db, path, deadline));
     }
     return 0;
 }
@@ -236,9 +255,7 @@ int db_expunge_content(struct db *db)
 {
     g_autoptr(GHashTable) before = list_content_tables(db);
     add_logs(db, before);
-
-    TRY(write_nothing(db)); /* only a flush that has something to write starts a new log */
-    TRY(db_flush_all(db));
+    TRY(leave_logs(db));
 
     add_tables(db, DB_OBJECTS, before);
     TRY(db_shrink(db));
