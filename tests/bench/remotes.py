@@ -76,6 +76,7 @@ def pushes(setting: Setting) -> None:
                                TESTS / "seaweed.sh")
     try:
         os.environ["AWS_ENDPOINT_URL"] = server("start").answer.strip()
+        new_repository(setting.scratch)  # or the first contender would wait for its first volumes
         first_pushes(setting, "the first push of a source tree", 'tar xf "$1"',
                      inputs.source_tar(setting))
         later_pushes(setting)
