@@ -8,15 +8,9 @@
 #include "store/lookup.h"
 #include "store/object_record.h"
 #include "store/query.h"
+#include "tests/ok.h"
 
 #include <stdio.h>
-
-#define OK(call)                                                                                   \
-    do {                                                                                           \
-        int ok_result = (call);                                                                    \
-        if (ok_result != 0)                                                                        \
-            g_error("%s: %s: %s", G_STRLOC, #call, failure(ok_result));                            \
-    } while (0)
 
 static const struct act NOW = {.when = ACT_NOW};
 

@@ -2,16 +2,10 @@
 #pragma once
 
 #include "store/draft.h"
+#include "tests/ok.h"
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
-
-#define OK(call)                                                                                   \
-    do {                                                                                           \
-        int ok_result = (call);                                                                    \
-        if (ok_result != 0)                                                                        \
-            g_error("%s: %s: %s", G_STRLOC, #call, failure(ok_result));                            \
-    } while (0)
 
 /* The running test's. The generator has a fixed seed. */
 extern struct db *db;

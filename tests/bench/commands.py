@@ -65,6 +65,13 @@ def commits_of(repository: pathlib.Path) -> list[tuple[str, str]]:
     return commits
 
 
+def busiest_file(mount: Pastfs) -> tuple[str, str]:
+    """The greatest number of versions, and the path that has them."""
+    busiest = mount.time("pastfs query ..now | cut -f5 | sort | uniq -c | sort -n | tail -1")
+    count, path = busiest.answer.strip().split(maxsplit=1)
+    return count, path
+
+
 def beside_git_in(setting: Setting, mount: Pastfs, repository: pathlib.Path) -> None:
     def race(work: str, ours: str, theirs: str, *arguments: object) -> None:
         """The formats differ, so the answers are compared by the tests, and not here."""
@@ -73,8 +80,7 @@ def beside_git_in(setting: Setting, mount: Pastfs, repository: pathlib.Path) -> 
                 functools.partial(with_daemon, mount, ours, *arguments),
                 functools.partial(repeat, f"{{ {theirs} >/dev/null; }}", repository, *arguments))
 
-    busiest = mount.time("pastfs query ..now | cut -f5 | sort | uniq -c | sort -n | tail -1")
-    count, path = busiest.answer.strip().split(maxsplit=1)
+    count, path = busiest_file(mount)
     race(f"`log`, {count} versions", 'pastfs log "$1"', 'git log --first-parent -- "$1"', path)
     race("`log --follow`", 'pastfs log --follow "$1"', 'git log --first-parent --follow -- "$1"',
          path)

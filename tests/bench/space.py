@@ -2,6 +2,7 @@
 
 import pathlib
 
+from .commands import busiest_file
 from .keepers import BORG_INIT, RESTIC_INIT
 from .measure import Setting, duration, row, run, size, table, verdict
 from .mounts import Pastfs
@@ -39,8 +40,7 @@ def slowest_reads(setting: Setting, home: pathlib.Path) -> tuple[str, float, flo
     """Neighbouring versions of the busiest file, so every place in a chain of deltas is met."""
     mount = Pastfs(home)
     with mount:
-        path = mount.time("pastfs query ..now | cut -f5 | sort | uniq -c | sort -n | tail -1")
-        path = path.answer.strip().split(maxsplit=1)[1]
+        _, path = busiest_file(mount)
         versions = mount.time('pastfs query ..now --paths "$1"', path).answer.splitlines()
     start = max(len(versions) - VERSIONS_READ, 0) // 2
     ours, theirs = [], []
