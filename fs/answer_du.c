@@ -1,5 +1,4 @@
-/* Answers `du`: (the paths, whether to add what each has held) -> DU_TYPE, with those paths last.
- */
+/* Answers `du`: (the paths, whether to add what each has held) -> DU_TYPE, those paths last. */
 #include "fs/answer.h"
 
 #include "lib/wire.h"

@@ -154,8 +154,7 @@ static int enter(struct outflow *flow, const char *name)
     return send_step(flow, &(struct step){STEP_ENTER, name});
 }
 
-/* A record is the path with NULs for slashes, so that it sorts as a walk goes; two NULs; the item.
- */
+/* A record is the path with NULs for slashes, to sort as a walk goes; two NULs; the item. */
 static int add_item(void *context, const struct version *version)
 {
     struct outflow *flow = context;

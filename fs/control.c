@@ -111,8 +111,7 @@ static void accept_client(struct control *control)
         poll(NULL, 0, PAUSE_MS); /* out of descriptors, until some client leaves */
 }
 
-/* Dismisses the clients that have left. Returns false, and keeps it, at one that ends the daemon.
- */
+/* Dismisses the clients that have left. At one that ends the daemon, stops and returns false. */
 static bool reap(struct control *control)
 {
     eventfd_t count;

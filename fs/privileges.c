@@ -11,8 +11,7 @@ static ssize_t read_request(int device, void *buffer, size_t size, void *context
     return read(device, buffer, size);
 }
 
-/* libfuse has no name for the flag before 3.17, so it is set in the first reply, which is INIT's.
- */
+/* libfuse has no name for the flag before 3.17, so it is set in the first reply, INIT's. */
 static ssize_t write_reply(int device, struct iovec *parts, int count, void *context)
 {
     struct mount *mount = context;

@@ -50,6 +50,31 @@ int db_new(const char *path, bool create, struct db **out)
     return 0;
 }
 
+int db_attach(struct db *db, const struct db_opening *opening)
+{
+    const char *names[DB_FAMILIES];
+    for (enum db_family family = 0; family < DB_FAMILIES; family++)
+        names[family] = db_family_name(family);
+    const rocksdb_options_t *const *families = (const rocksdb_options_t *const *)db->options;
+    rocksdb_column_family_handle_t *handles[DB_FAMILIES] = {0};
+    rocksdb_options_t *options = rocksdb_options_create();
+    char *message = NULL;
+    rocksdb_get_options_from_string(db->options[0], opening->settings, options, &message);
+    if (!message && opening->writable)
+        db->rocks = rocksdb_open_column_families(options, db->path, opening->families, names,
+                                                 families, handles, &message);
+    else if (!message)
+        db->rocks = rocksdb_open_for_read_only_column_families(
+            options, db->path, opening->families, names, families, handles, false, &message);
+    rocksdb_options_destroy(options);
+    TRY(db_outcome(message));
+    for (int family = 0; family < opening->families; family++) {
+        db->families[family] = handles[family];
+        g_ptr_array_add(db->handles, handles[family]);
+    }
+    return 0;
+}
+
 int db_open(const char *path, bool create, struct db **out)
 {
     AUTO(db) db = NULL;
@@ -123,8 +148,7 @@ static int replace_family(struct db *db, enum db_family family)
 int db_discard(struct db *db, enum db_family family)
 {
     TRY(replace_family(db, family));
-    AUTO(db_batch) nothing = db_batch_new(db);
-    return db_write(nothing);
+    return db_write_nothing(db);
 }
 
 struct db_snapshot *db_snapshot_new(struct db *db)
@@ -290,6 +314,12 @@ int db_write(struct db_batch *batch)
         result = write_once(batch);
     rocksdb_writebatch_clear(batch->rocks);
     return result;
+}
+
+int db_write_nothing(struct db *db)
+{
+    AUTO(db_batch) nothing = db_batch_new(db);
+    return db_write(nothing);
 }
 
 /* The iterator points at the bounds inside its options, so it follows when they are set again. */

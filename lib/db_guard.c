@@ -84,67 +84,45 @@ void db_leave(struct db *const *db)
     (*db)->users--;
 }
 
-static int open_to_write(struct db *db, const char *const *names, enum room_level level,
-                         rocksdb_column_family_handle_t **handles)
+static int open_to_write(struct db *db, bool keep_logs)
 {
-    bool keep_logs = level == ROOM_SCANT;
     if (keep_logs)
         TRY(logs_keep(db->path));
-    rocksdb_options_t *options = rocksdb_options_create();
-    char *message = NULL;
-    rocksdb_get_options_from_string(
-        db->options[0], keep_logs ? "avoid_flush_during_recovery=true" : "", options, &message);
-    if (!message)
-        db->rocks = rocksdb_open_column_families(options, db->path, DB_FAMILIES, names,
-                                                 (const rocksdb_options_t *const *)db->options,
-                                                 handles, &message);
-    rocksdb_options_destroy(options);
-    if (!message && !keep_logs)
+    const char *settings = keep_logs ? "avoid_flush_during_recovery=true" : "";
+    TRY(db_attach(db, &(struct db_opening){DB_FAMILIES, settings, .writable = true}));
+    if (!keep_logs)
         logs_end_keeping(db->path);
-    return db_outcome(message);
+    return 0;
 }
 
-static int open_somehow(struct db *db, const char *const *names,
-                        rocksdb_column_family_handle_t **handles)
+static int open_somehow(struct db *db)
 {
     if (room_level(db->room) <= ROOM_SCANT)
         room_give_up_reserve(db->room);
     enum room_level level = room_level(db->room);
-    int result = level == ROOM_NONE ? -ENOSPC : open_to_write(db, names, level, handles);
+    int result = level == ROOM_NONE ? -ENOSPC : open_to_write(db, level == ROOM_SCANT);
     db->stopped = result;
     if (result != -ENOSPC)
         return result;
 
-    char *message = NULL;
-    db->rocks = rocksdb_open_for_read_only_column_families(
-        db->options[0], db->path, DB_FAMILIES, names, (const rocksdb_options_t *const *)db->options,
-        handles, false, &message);
-    result = db_outcome(message);
+    result = db_attach(db, &(struct db_opening){DB_FAMILIES, ""});
     return result != 0 && rocksdb_options_get_create_if_missing(db->options[0]) ? db_refusal(db)
                                                                                 : result;
 }
 
 int db_start(struct db *db)
 {
-    const char *names[DB_FAMILIES];
-    rocksdb_column_family_handle_t *handles[DB_FAMILIES] = {0};
-    for (enum db_family family = 0; family < DB_FAMILIES; family++)
-        names[family] = db_family_name(family);
     TRY(logs_mark_holes(db->path));
-    int result = open_somehow(db, names, handles);
+    int result = open_somehow(db);
     g_autofree char *table = NULL;
     if (result == -EIO && db_put_back_table(db, failure(result), &table) == 0) {
-        result = open_somehow(db, names, handles);
+        result = open_somehow(db);
         if (result != 0)
             unlink(table);
     }
     TRY(result);
     if (!db->stopped)
         db_forget_table(db);
-    for (enum db_family family = 0; family < DB_FAMILIES; family++) {
-        db->families[family] = handles[family];
-        g_ptr_array_add(db->handles, handles[family]);
-    }
     return 0;
 }
 

@@ -44,15 +44,15 @@ static void append_fragment(GByteArray *log, enum fragment type, struct bytes pa
     put_bytes(&summed, payload);
     uint32_t crc = GUINT32_TO_LE(masked_crc32c(written(&summed)));
     uint16_t size = GUINT16_TO_LE(payload.size);
-    g_byte_array_append(log, (uint8_t *)&crc, sizeof crc);
-    g_byte_array_append(log, (uint8_t *)&size, sizeof size);
-    g_byte_array_append(log, summed.start, (guint)written(&summed).size);
+    append_bytes(log, bytes_of(&crc, sizeof crc));
+    append_bytes(log, bytes_of(&size, sizeof size));
+    append_bytes(log, written(&summed));
 }
 
 static void append_record(GByteArray *log, struct bytes record)
 {
     while (LOG_BLOCK_SIZE - log->len % LOG_BLOCK_SIZE < LOG_HEADER_SIZE)
-        g_byte_array_append(log, (const uint8_t *)"", 1);
+        append_bytes(log, bytes_of("", 1));
     size_t room = LOG_BLOCK_SIZE - log->len % LOG_BLOCK_SIZE - LOG_HEADER_SIZE;
     if (record.size <= room) {
         append_fragment(log, FRAGMENT_WHOLE, record);

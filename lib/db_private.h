@@ -88,6 +88,9 @@ void db_tidy(struct db *db);
 /* Comes before `size` bytes are written, and outside ENTERED(). */
 int db_prepare_write(struct db *db, size_t size);
 
+/* Writes a batch that changes no key, but takes sequence numbers and goes through the log. */
+int db_write_nothing(struct db *db);
+
 /* Gives a snapshot back to RocksDB. Needs `snapshots_lock`. */
 void db_snapshot_revoke(struct db_snapshot *snapshot);
 
@@ -100,14 +103,17 @@ void db_pause_compactions(struct db *db, bool pause);
 /* A database with its options, and not yet open. */
 int db_new(const char *path, bool create, struct db **out);
 
-/* A view is for reading, even if opening it may write. It never compacts. */
-struct db_view {
-    int families; /* how many, from the first */
-    const char *settings;
+struct db_opening {
+    int families;         /* how many, from the first */
+    const char *settings; /* beside the usual ones */
     bool writable;
 };
 
-int db_open_view(const char *path, const struct db_view *view, struct db **out);
+/* Opens RocksDB in just that way. */
+int db_attach(struct db *db, const struct db_opening *opening);
+
+/* A view is for reading, even if opening it may write. It never compacts. */
+int db_open_view(const char *path, const struct db_opening *opening, struct db **out);
 
 /* Whether an opening would succeed, and stop before that sequence number. */
 bool db_falls_short(const char *path, uint64_t sequence);

@@ -64,7 +64,7 @@ static struct stored_table *table_new(struct db *db, const rocksdb_livefiles_t *
 static int list_tables(const char *path, GPtrArray *tables)
 {
     AUTO(db) db = NULL;
-    TRY(db_open_view(path, &(struct db_view){DB_FAMILIES, LENIENT, .writable = true}, &db));
+    TRY(db_open_view(path, &(struct db_opening){DB_FAMILIES, LENIENT, .writable = true}, &db));
     const rocksdb_livefiles_t *list = rocksdb_livefiles(db->rocks);
     for (int i = 0; i < rocksdb_livefiles_count(list); i++)
         g_ptr_array_add(tables, table_new(db, list, i));
@@ -92,7 +92,7 @@ static int examine_table(const char *database, const char *scratch, struct store
         return 0;
     TRY(manifest_for_table(scratch, path));
     AUTO(db) db = NULL;
-    TRY(db_open_view(scratch, &(struct db_view){1, LENIENT}, &db));
+    TRY(db_open_view(scratch, &(struct db_opening){1, LENIENT}, &db));
     struct db_scan scan = {db, NULL, DB_TREE, bytes_of_text(""), note_key, note_damage, table};
     return db_scan(&scan, scan.prefix);
 }
@@ -160,7 +160,7 @@ int tables_replace(const GPtrArray *tables, const char *old, const char *new)
     }
     AUTO(db) source = NULL;
     AUTO(db) target = NULL;
-    TRY(db_open_view(old, &(struct db_view){DB_FAMILIES, LENIENT}, &source));
+    TRY(db_open_view(old, &(struct db_opening){DB_FAMILIES, LENIENT}, &source));
     TRY(db_open(new, false, &target));
     for (guint i = 0; i < tables->len; i++) {
         const struct stored_table *table = tables->pdata[i];

@@ -131,19 +131,12 @@ void db_pause_compactions(struct db *db, bool pause)
     rocksdb_free(message); /* it fails if open only to read, or it cannot write the options down */
 }
 
-static int write_nothing(struct db *db)
-{
-    AUTO(db_batch) batch = db_batch_new(db);
-    db_delete(batch, DB_TREE, bytes_of_text(""));
-    return db_write(batch);
-}
-
 static int compact(struct db *db, enum db_family family, unsigned char bottom_level)
 {
     TRY(db_flush(db, family));
     if (compact_range(db, family, bottom_level, bytes_of(NULL, 0), bytes_of(NULL, 0)))
         return 0;
-    TRY(write_nothing(db)); /* which fails too, unless the cause was a lack of room */
+    TRY(db_write_nothing(db)); /* which fails too, unless the cause was a lack of room */
     bool paused = db->paused;
     db_pause_compactions(db, true);
     int result = compact_on_full_disk(db, family, bottom_level);
@@ -208,7 +201,7 @@ static void add_logs(const struct db *db, GHashTable *names)
 
 static int leave_logs(struct db *db)
 {
-    TRY(write_nothing(db)); /* only a flush that has something to write starts a new log */
+    TRY(db_write_nothing(db)); /* only a flush that has something to write starts a new log */
     return db_flush_all(db);
 }
 

@@ -107,8 +107,7 @@ int db_table_load(struct db_table *table)
     TRY(db_outcome(message));
 
     LOCKED(&table->db->loading);
-    AUTO(db_batch) nothing = db_batch_new(table->db);
-    TRY(db_write(nothing)); /* lib/db_logs.h says why */
+    TRY(db_write_nothing(table->db)); /* lib/db_logs.h says why */
     ENTERED(table->db);
     TRY(db_refusal(table->db));
     g_autofree char *path = loading_path(table->db);

@@ -15,6 +15,12 @@ static int remove_one(const char *path, const struct stat *status G_GNUC_UNUSED,
     return remove(path);
 }
 
+char *expand_home(const char *path)
+{
+    return g_str_has_prefix(path, "~/") ? g_strconcat(g_get_home_dir(), path + 1, NULL)
+                                        : g_strdup(path);
+}
+
 void remove_tree(const char *path)
 {
     nftw(path, remove_one, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);

@@ -3,6 +3,9 @@
 
 #include "lib/base.h"
 
+/* A copy of the path, with the home directory in place of the tilde of a leading "~/". */
+char *expand_home(const char *path);
+
 /* Removes what it can of a directory and all in it. It follows no link and enters no mount. */
 void remove_tree(const char *path);
 

@@ -16,6 +16,5 @@ bool pattern_is_well_formed(const char *glob);
 /* Whether git would ignore `path`, for its own sake or for that of a directory above it. */
 bool patterns_match(const struct patterns *patterns, const char *path, bool is_directory);
 
-/* As `find -name` does in a UTF-8 locale, where "?" and brackets take a character and not a byte.
- */
+/* As `find -name` does in a UTF-8 locale, where "?" and brackets take whole characters. */
 bool name_matches(const char *glob, const char *name);

@@ -1,6 +1,8 @@
 /* GKeyFile would not do: these files have ';' comments, and indentation that means something. */
 #include "lib/profiles.h"
 
+#include "lib/files.h"
+
 static const char LINE[] =
     "^ \\x{feff}? (?<indent> \\s*+)"
     "(?: (?: \\[ \\s* (?:profile \\s+)? \"? (?<section> [^]]+?) \"? \\s* \\]"
@@ -85,10 +87,8 @@ static int take_text(GHashTable *profiles, const char *path, const char *text)
 static int read_file(GHashTable *profiles, const char *variable, const char *name)
 {
     const char *named = g_getenv(variable) ?: "";
-    g_autofree char *path = g_str_has_prefix(named, "~/")
-                                ? g_build_filename(g_get_home_dir(), named + 2, NULL)
-                            : *named ? g_strdup(named)
-                                     : g_build_filename(g_get_home_dir(), ".aws", name, NULL);
+    g_autofree char *path =
+        *named ? expand_home(named) : g_build_filename(g_get_home_dir(), ".aws", name, NULL);
     g_autofree char *bytes = NULL;
     g_autoptr(GError) error = NULL;
     gsize size;

@@ -97,6 +97,8 @@ enum {
     QUERY_COMPLETE = 1 << 5,
     QUERY_AT_FIRST = 1 << 6, /* live at its first instant */
     QUERY_AT_LAST = 1 << 7,
+
+    QUERY_BY_ENDING = QUERY_ENDED | QUERY_DELETED, /* those that look at a version's end */
 };
 
 /* What a query takes of each of its paths. */

@@ -17,8 +17,7 @@
  */
 #define PURGE_TYPE "(" TOLL_TYPE "t(aayb)(aayb))"
 
-/* For each path: its live size, the size of its ended versions, what a purge frees, and the path.
- */
+/* For each path: its live size, that of its ended versions, what a purge frees, and the path. */
 #define DU_TYPE "a(tttay)"
 
 /* A fault's fate and diagnosis, the version's begin, end and path, and an explanation. */

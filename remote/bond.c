@@ -1,7 +1,5 @@
 #include "remote/bond.h"
 
-#include "store/content_check.h"
-
 #include <inttypes.h>
 
 #define PREFIX LOCAL_NOTE "remote/"

@@ -12,8 +12,7 @@ enum claim_mode {
     CLAIM_ASKED,   /* also where the store's remote has vanished */
 };
 
-/* Gives the bond for a head that has been read. -EPERM if there is none, or it knows a later one.
- */
+/* Gives the bond for a head that was read. -EPERM if there is none, or it knows a later one. */
 int claim_recognise(struct store *store, const struct remote *remote, struct bond **out);
 
 /* Reads the head, and gives the bond if the store is its writer. Else -EPERM says what to do. */

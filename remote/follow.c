@@ -2,7 +2,6 @@
 
 #include "remote/claim.h"
 #include "remote/pack.h"
-#include "store/content_check.h"
 #include "store/reclaim.h"
 
 struct following {

@@ -48,33 +48,11 @@ static int test_open_overlap(struct audit *audit, struct bytes key, const struct
     return audit_set_aside(audit, DB_TREE, key);
 }
 
-struct place_search {
-    const struct entry *entry;
-    struct place *found;
-};
-
-static int take_own_place(void *context, const struct place *place)
-{
-    struct place_search *search = context;
-    if (place->end == TIME_NEVER)
-        return VISIT_STOP; /* there may be very many, and a lookup finds the one */
-    if (!has_name(search->entry, place->dir, place->name))
-        return 0;
-    *search->found = *place;
-    return VISIT_STOP;
-}
-
-/* The first place that ends after `time` of the entry's inode under its name, or one of inode 0. */
+/* As history_next_place(), but none is one of inode 0. */
 static int find_place(struct audit *audit, const struct entry *entry, int64_t time,
                       struct place *out)
 {
-    *out = (struct place){0};
-    if (time < TIME_NEVER - 1)
-        TRY(MIN(lookup_places(history_cursor(audit->history, bytes_of_text("")), entry->inode, time,
-                              take_own_place, &(struct place_search){entry, out}),
-                0));
-    int found =
-        out->inode ? 0 : lookup_open_place(audit->store, audit->history->snapshot, entry, out);
+    int found = history_next_place(audit->history, entry, time, out);
     if (found != 0)
         out->inode = 0;
     return found == -ENOENT ? 0 : found;

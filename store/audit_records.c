@@ -17,22 +17,13 @@ struct pass {
     bool whole; /* nothing was passed over, so the counts mean something */
 };
 
-static void count_time(struct store_summary *summary, int64_t time)
-{
-    if (time == TIME_DAWN || time == TIME_NEVER)
-        return;
-    if (summary->first_save == TIME_DAWN || time < summary->first_save)
-        summary->first_save = time;
-    summary->last_save = MAX(summary->last_save, time);
-}
-
 static void count_entry(struct totals *totals, const struct entry *entry)
 {
     struct store_summary *summary = &totals->summary;
     totals->last_inode = MAX(totals->last_inode, MAX(entry->inode, entry->dir));
     totals->last_serial = MAX(totals->last_serial, entry->serial);
-    count_time(summary, entry->begin);
-    count_time(summary, entry->end);
+    summary_reach(summary, entry->begin);
+    summary_reach(summary, entry->end);
     if (entry_is_indexed(entry) && entry->end == TIME_NEVER)
         summary_count(summary, entry, +1);
 }
@@ -195,8 +186,8 @@ static int test_totals(struct audit *audit)
     LOCKED(&store->lock);
     struct totals *totals = &store->totals;
     struct store_summary summary = audit->counted.summary;
-    count_time(&summary, totals->summary.first_save);
-    count_time(&summary, totals->summary.last_save);
+    summary_reach(&summary, totals->summary.first_save);
+    summary_reach(&summary, totals->summary.last_save);
     summary.saves = error ? audit->summary->entries : totals->summary.saves;
     totals->summary = summary;
     totals->last_inode = MAX(totals->last_inode, audit->counted.last_inode);

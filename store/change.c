@@ -53,12 +53,13 @@ void change_release(struct change *change)
     g_free(change);
 }
 
-static void count_as_save(struct change *change)
+void summary_reach(struct store_summary *summary, int64_t time)
 {
-    struct store_summary *summary = &change->totals.summary;
-    if (summary->first_save == TIME_DAWN || change->time < summary->first_save)
-        summary->first_save = change->time;
-    summary->last_save = MAX(summary->last_save, change->time);
+    if (time == TIME_DAWN || time == TIME_NEVER)
+        return;
+    if (summary->first_save == TIME_DAWN || time < summary->first_save)
+        summary->first_save = time;
+    summary->last_save = MAX(summary->last_save, time);
 }
 
 void summary_count(struct store_summary *summary, const struct entry *entry, int64_t sign)
@@ -85,7 +86,7 @@ void change_begin_entry(struct change *change, uint64_t dir, const char *name,
     };
     g_strlcpy(entry.name, name, sizeof entry.name);
     entry_put(change->batch, change->store->salt, &entry);
-    count_as_save(change);
+    summary_reach(&change->totals.summary, change->time);
     if (!entry_is_indexed(&entry))
         return;
 
@@ -171,7 +172,7 @@ void change_put_directory(struct change *change, const struct inode *directory)
     inode_put(change->batch, directory);
     mtime_put(change->batch, directory->id, change->time, directory->state.mtime);
     journal_touch(change->store, directory->id, change->time);
-    count_as_save(change);
+    summary_reach(&change->totals.summary, change->time);
 }
 
 void change_drop_promise(struct change *change, uint64_t inode)

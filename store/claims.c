@@ -194,9 +194,7 @@ static int follow_version(void *context, struct candidate *candidate)
         return 0;
     struct entry entry;
     struct place place;
-    TRY(must_exist(lookup_entry(history->store, history->snapshot, candidate->stay->dir,
-                                path_name(version->path), candidate->interval->end, &entry),
-                   "an indexed version"));
+    TRY(history_indexed_entry(history, candidate->interval, &entry));
     TRY(history_place_of_entry(history, &entry, &place));
 
     note_followed(claims, version->path,

@@ -37,12 +37,3 @@ bool content_check_has_seen(const struct content_check *check, uint64_t id);
 
 /* An id above all that were reached, if that is higher than the next to be given out; else 0. */
 uint64_t content_check_floor(const struct content_check *check);
-
-/* Makes sure that no lower id is given out. Nothing may be saved meanwhile. */
-int objects_raise_floor(struct objects *objects, uint64_t floor);
-
-/*
- * Makes anew what can be derived from the objects: the hashes family, and the links of deltas.
- * Records that cannot be read are passed over, and counted. No object is deleted.
- */
-int objects_rebuild(struct objects *objects, const struct progress *progress, uint64_t *unreadable);

@@ -68,30 +68,31 @@ static int evict_oldest(struct eviction *eviction)
     return db_write(eviction->batch);
 }
 
-/* Lookups and writes need the live tree's links and extended attributes, so those always count. */
-static int mark_live(struct store *store, bool files_too, struct marks *marks)
+/*
+ * Lookups and writes need the live tree's links and extended attributes. What cannot be marked, as
+ * content that was collected meanwhile cannot, is merely evicted early.
+ */
+static int mark_essentials(void *marks, const struct inode *inode)
 {
-    WRITER(key, KEY_MAX);
-    AUTO(db_cursor) cursor = db_cursor_new(store->db, NULL, DB_TREE, key_of_kind(&key, KEY_INODE));
-    for (bool on = db_seek(cursor, written(&key)); on; on = db_next(cursor)) {
-        struct inode inode;
-        TRY(inode_decode(db_cursor_key(cursor), db_cursor_value(cursor), &inode));
-
-        /* What fails, as content that was collected meanwhile does, is merely evicted early. */
-        if (files_too || S_ISLNK(inode.state.mode))
-            marks_add(marks, ref_of(&inode.state.content));
-        marks_add(marks, ref_of(&inode.state.xattrs));
-    }
-    return db_cursor_error(cursor);
+    if (S_ISLNK(inode->state.mode))
+        marks_add(marks, ref_of(&inode->state.content));
+    marks_add(marks, ref_of(&inode->state.xattrs));
+    return 0;
 }
 
-static int evict_sparing(struct store *store, bool live_files, struct eviction *eviction)
+static int mark_everything(void *marks, const struct inode *inode)
+{
+    marks_add(marks, ref_of(&inode->state.content));
+    return mark_essentials(marks, inode);
+}
+
+static int evict_sparing(struct store *store, inode_visitor *mark, struct eviction *eviction)
 {
     if (!eviction->excess)
         return 0;
     AUTO(marks) live = marks_new(store->objects);
     if (!store->objects->sparse)
-        TRY(mark_live(store, live_files, live));
+        TRY(lookup_all_inodes(store, NULL, mark, live));
     eviction->spared = marks_ids(live);
     return evict_oldest(eviction);
 }
@@ -107,8 +108,8 @@ int store_evict(struct store *store, uint64_t size, object_test *held, void *con
 
     AUTO(db_batch) batch = db_batch_new(store->db);
     struct eviction eviction = {store->objects, held, context, used - size, .batch = batch};
-    TRY(evict_sparing(store, true, &eviction));
-    TRY(evict_sparing(store, false, &eviction));
+    TRY(evict_sparing(store, mark_everything, &eviction));
+    TRY(evict_sparing(store, mark_essentials, &eviction));
     *excess = eviction.excess;
     TRY(db_flush_all(store->db)); /* which drops the log, with its copy of the content */
     TRY(db_compact(store->db, DB_OBJECTS));

@@ -144,8 +144,7 @@ static int is_place_condemned(struct excision *excision, const struct place *pla
     return 0;
 }
 
-/* Stops at anything but a gap. Gathers one more than may be trimmed, to tell that there are more.
- */
+/* Stops at anything but a gap. Gathers one more than may be trimmed, to tell if more remain. */
 static int gather_gap(void *gaps, const struct interval *interval)
 {
     if (interval_type(interval))

@@ -6,8 +6,7 @@
 #include <inttypes.h>
 
 enum {
-    TABLE_SIZE_MIN = 4 << 20,
-    EXPORT_LEVEL = 3,
+    EXPORT_LEVEL = 3
 };
 
 void objects_set_source(struct objects *objects, object_source *fetch, void *context)
@@ -172,24 +171,14 @@ int objects_import(struct objects *objects, const struct parcel *parcels, size_t
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += parcels[i].record.size;
-    AUTO(db_batch) batch = db_batch_new(objects->db);
-    AUTO(db_table) table = NULL;
-    if (size >= TABLE_SIZE_MIN)
-        TRY(db_table_new(objects->db, DB_OBJECTS, &table));
-
+    AUTO_INTAKE intake;
+    TRY(intake_start(objects, size, &intake));
     for (const struct parcel *parcel = parcels; parcel < parcels + count; parcel++) {
         struct record record;
-        struct object_key key = object_key(parcel->id);
         TRY(record_parse(parcel->id, parcel->record, &record));
-        if (table)
-            TRY(db_table_put(table, KEY_BYTES(key), parcel->record));
-        else
-            db_put(batch, DB_OBJECTS, KEY_BYTES(key), parcel->record);
-        objects_put_hint(batch, &record.digest, parcel->id);
+        TRY(intake_add(&intake, *parcel, &record.digest));
     }
-    if (table)
-        TRY(db_table_load(table));
-    return db_write(batch);
+    return intake_finish(&intake);
 }
 
 int objects_discard(struct objects *objects)

@@ -121,6 +121,16 @@ int history_entry(struct history *history, uint64_t dir, const char *name, int64
     return out->begin <= time ? 0 : -ENOENT;
 }
 
+int history_indexed_entry(struct history *history, const struct interval *interval,
+                          struct entry *out)
+{
+    char name[NAME_MAX + 1] = "";
+    memcpy(name, interval->name.data, MIN(interval->name.size, NAME_MAX));
+    return must_exist(lookup_entry(history->store, history->snapshot, interval_dir(interval), name,
+                                   interval->end, out),
+                      "an indexed version");
+}
+
 static int take_place(void *context, const struct place *place)
 {
     *(struct place *)context = *place;
@@ -144,14 +154,23 @@ static int take_place_of_name(void *context, const struct place *place)
     return matches ? take_place(context, place) : 0;
 }
 
-int history_place_of_entry(struct history *history, const struct entry *entry, struct place *out)
+int history_next_place(struct history *history, const struct entry *entry, int64_t time,
+                       struct place *out)
 {
     *out = (struct place){.dir = entry->dir};
     g_strlcpy(out->name, entry->name, sizeof out->name);
-    int found = lookup_places(history_cursor(history, bytes_of("", 0)), entry->inode, entry->begin,
-                              take_place_of_name, out);
-    if (found >= 0)
-        found = out->inode ? 0 : lookup_open_place(history->store, history->snapshot, entry, out);
+    if (time < TIME_NEVER - 1) {
+        int found = lookup_places(history_cursor(history, bytes_of("", 0)), entry->inode, time,
+                                  take_place_of_name, out);
+        if (found < 0 || out->inode)
+            return MIN(found, 0);
+    }
+    return lookup_open_place(history->store, history->snapshot, entry, out);
+}
+
+int history_place_of_entry(struct history *history, const struct entry *entry, struct place *out)
+{
+    int found = history_next_place(history, entry, entry->begin, out);
     return must_exist(found == 0 && out->begin > entry->begin ? -ENOENT : found, "a file's place");
 }
 

@@ -1,5 +1,4 @@
-/* A consistent look at a store's past, for one thread. It holds up no save, however long it lasts.
- */
+/* A consistent look at a store's past, for one thread. However long, it holds up no save. */
 #pragma once
 
 #include "store/store.h"

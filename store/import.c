@@ -97,8 +97,7 @@ static int update_directory(struct import *import, struct inode *inode, const st
     return import_save(import, inode);
 }
 
-/* Makes `name`, or the top if no directory has been entered, the directory that a step describes.
- */
+/* Makes `name`, or the top if none has been entered, the directory that a step describes. */
 static int settle_directory(struct import *import, const char *name, const struct step *step,
                             struct import_level *out)
 {

@@ -1,5 +1,4 @@
-/* Imports what is not a directory: takes in its bytes, and keeps the inode that is there if it can.
- */
+/* Imports what is not a directory: takes in its bytes, and keeps the inode there if it can. */
 #include "store/import_private.h"
 
 #include "lib/xattrs.h"

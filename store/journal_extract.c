@@ -123,32 +123,12 @@ static int gather_whole(struct gathering *gathering)
     return add_mtimes(gathering, 0, UINT64_MAX);
 }
 
-struct place_search {
-    const struct entry *entry;
-    struct place found;
-};
-
-static int match_place(void *context, const struct place *place)
-{
-    struct place_search *search = context;
-    search->found = *place;
-    return place->dir == search->entry->dir && g_str_equal(place->name, search->entry->name);
-}
-
 /* Finds the entry of an interval, and the place that it lies in. */
 static int find_records(const struct gathering *gathering, const struct interval *interval,
                         struct entry *entry, struct place *place)
 {
-    const struct history *history = gathering->history;
-    g_autofree char *name = g_strndup((const char *)interval->name.data, interval->name.size);
-    TRY(must_exist(lookup_entry(history->store, history->snapshot, interval_dir(interval), name,
-                                interval->end, entry),
-                   "an indexed entry"));
-    struct place_search search = {entry};
-    int found =
-        lookup_places(gathering->cursor, entry->inode, entry->end - 1, match_place, &search);
-    *place = search.found;
-    return found < 0 ? found : must_exist(found ? 0 : -ENOENT, "a file's place");
+    TRY(history_indexed_entry(gathering->history, interval, entry));
+    return history_place_of_entry(gathering->history, entry, place);
 }
 
 static int add_begun(void *gathering, const struct interval *interval)

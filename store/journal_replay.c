@@ -70,9 +70,7 @@ static int admit(struct replay *replay, int64_t time, uint64_t dir, uint64_t ino
         return misfit("an event that is out of order");
     if (dir > id_max || inode > id_max)
         return misfit("an inode that cannot be");
-    if (summary->first_save == TIME_DAWN)
-        summary->first_save = time;
-    summary->last_save = time;
+    summary_reach(summary, time);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "lib/db_witness.h"
 #include "lib/files.h"
+#include "lib/format_file.h"
 #include "store/store.h"
 
 #include <fcntl.h>
@@ -35,15 +36,9 @@ static int no_format(const char *path)
                 path);
 }
 
-static int check_format(const char *path, int file)
+static int check_format(const char *path, int64_t format)
 {
-    char text[64] = "";
-    if (read(file, text, sizeof text - 1) < 0)
-        return fail_errno("cannot read %s/" FORMAT_FILE, path);
-
-    guint64 format;
-    if (!g_str_has_prefix(g_strchomp(text), FORMAT_PREFIX) ||
-        !g_ascii_string_to_unsigned(text + strlen(FORMAT_PREFIX), 10, 1, G_MAXUINT, &format, NULL))
+    if (format == 0)
         return no_format(path);
     if (format > STORE_FORMAT)
         return fail(-ENOTSUP,
@@ -87,9 +82,9 @@ int layout_open(const char *path, bool create, int *directory, enum layout_state
                    ? fail(-EBUSY, "the store %s is in use by another process", path)
                    : fail_errno("cannot lock the store %s", path);
 
-    AUTO_FD file = openat(*directory, FORMAT_FILE, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file >= 0)
-        return check_format(path, file);
+    int64_t format = format_file_read(*directory);
+    if (format >= 0)
+        return check_format(path, format);
     if (errno != ENOENT)
         return fail_errno("cannot read %s/" FORMAT_FILE, path);
     if (create && is_empty(path))

@@ -9,8 +9,6 @@
 #include "lib/base.h"
 
 #define LAYOUT_DATABASE "db"
-#define FORMAT_FILE "format"
-#define FORMAT_PREFIX "pastfs store, format "
 
 /* What an opening found. From LAYOUT_UNFINISHED on, the store has yet to be made. */
 enum layout_state {

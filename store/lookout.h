@@ -18,8 +18,7 @@ struct settler {
     void *context;
 };
 
-/* A look at history as far as it is complete: no endpoint is still to come up to its last instant.
- */
+/* A look at history as far as it is complete: no endpoint can still be added to it. */
 int lookout_history(struct store *store, const struct settler *settler, struct history **out);
 
 struct watcher;

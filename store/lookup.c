@@ -80,6 +80,34 @@ int lookup_all_places(struct store *store, const struct db_snapshot *snapshot, p
     return visit_places(cursor, written(&key), visit, context);
 }
 
+int lookup_all_inodes(struct store *store, const struct db_snapshot *snapshot, inode_visitor *visit,
+                      void *context)
+{
+    WRITER(key, KEY_MAX);
+    AUTO(db_cursor) cursor =
+        db_cursor_new(store->db, snapshot, DB_TREE, key_of_kind(&key, KEY_INODE));
+    for (bool on = db_seek(cursor, written(&key)); on; on = db_next(cursor)) {
+        struct inode inode;
+        TRY(inode_decode(db_cursor_key(cursor), db_cursor_value(cursor), &inode));
+        TRY(visit(context, &inode));
+    }
+    return db_cursor_error(cursor);
+}
+
+int lookup_all_promises(struct store *store, const struct db_snapshot *snapshot,
+                        promise_visitor *visit, void *context)
+{
+    WRITER(key, KEY_MAX);
+    AUTO(db_cursor) cursor =
+        db_cursor_new(store->db, snapshot, DB_TREE, key_of_kind(&key, KEY_PROMISE));
+    for (bool on = db_seek(cursor, written(&key)); on; on = db_next(cursor)) {
+        struct promise promise;
+        TRY(promise_decode(db_cursor_key(cursor), db_cursor_value(cursor), &promise));
+        TRY(visit(context, &promise));
+    }
+    return db_cursor_error(cursor);
+}
+
 static int visit_entries(struct store *store, const struct db_snapshot *snapshot,
                          enum db_family family, struct bytes prefix, entry_visitor *visit,
                          void *context)

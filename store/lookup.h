@@ -4,6 +4,8 @@
 #include "store/private.h"
 
 typedef int entry_visitor(void *context, const struct entry *entry);
+typedef int inode_visitor(void *context, const struct inode *inode);
+typedef int promise_visitor(void *context, const struct promise *promise);
 typedef int place_visitor(void *context, const struct place *place);
 
 int lookup_totals(struct store *store, const struct db_snapshot *snapshot, struct totals *out);
@@ -26,8 +28,11 @@ int lookup_open_entries(struct store *store, const struct db_snapshot *snapshot,
 int lookup_places(struct db_cursor *cursor, uint64_t inode, int64_t time, place_visitor *visit,
                   void *context);
 
-/* These read all that there is: the ended entries by directory, name and end, then the open ones.
- */
+/* These read all that there is. Ended entries come first, by directory, name and end. */
+int lookup_all_inodes(struct store *store, const struct db_snapshot *snapshot, inode_visitor *visit,
+                      void *context);
+int lookup_all_promises(struct store *store, const struct db_snapshot *snapshot,
+                        promise_visitor *visit, void *context);
 int lookup_all_entries(struct store *store, const struct db_snapshot *snapshot,
                        entry_visitor *visit, void *context);
 int lookup_all_places(struct store *store, const struct db_snapshot *snapshot, place_visitor *visit,

@@ -24,6 +24,16 @@ void objects_put_floor(struct db_batch *batch, uint64_t floor)
     db_put(batch, DB_OBJECTS, KEY_BYTES(key), written(&value));
 }
 
+int objects_raise_floor(struct objects *objects, uint64_t floor)
+{
+    if (floor <= objects->next_id)
+        return 0;
+    AUTO(db_batch) batch = db_batch_new(objects->db);
+    objects->next_id = floor;
+    objects_put_floor(batch, objects->next_id);
+    return db_write(batch);
+}
+
 static bool all_free_from(struct db *db, uint64_t id)
 {
     AUTO(db_cursor) cursor = db_cursor_new(db, NULL, DB_OBJECTS, bytes_of_text(""));

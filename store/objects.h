@@ -22,3 +22,12 @@ size_t objects_unsaved(struct objects *objects);
 
 /* Whether the disk has room for `size` new bytes beside those: 0, or why not. */
 int objects_admit(struct objects *objects, size_t size);
+
+/* Makes sure that no lower id is given out. Nothing may be saved meanwhile. */
+int objects_raise_floor(struct objects *objects, uint64_t floor);
+
+/*
+ * Makes anew what can be derived from the objects: the hashes family, and the links of deltas.
+ * Records that cannot be read are passed over, and counted. No object is deleted.
+ */
+int objects_rebuild(struct objects *objects, const struct progress *progress, uint64_t *unreadable);

@@ -98,6 +98,20 @@ int objects_read(struct objects *objects, struct ref chunk, size_t offset, void 
 int objects_put(struct objects *objects, bool lists, const struct bytes *items, size_t count,
                 uint64_t *ids);
 
+/* New objects on their way into the database, by ascending id, with their hints. */
+struct intake {
+    struct db_batch *batch;
+    struct db_table *table; /* or NULL, if they are few enough for the log */
+};
+
+#define AUTO_INTAKE __attribute__((cleanup(intake_clear))) struct intake
+
+/* `size` is that of them all. */
+int intake_start(struct objects *objects, size_t size, struct intake *intake);
+int intake_add(struct intake *intake, struct parcel parcel, const struct digest *digest);
+int intake_finish(struct intake *intake);
+void intake_clear(struct intake *intake);
+
 /* Adds the hint that leads from a digest to its object. */
 void objects_put_hint(struct db_batch *batch, const struct digest *digest, uint64_t id);
 

@@ -32,6 +32,35 @@ uint64_t hint_id(struct bytes value)
     return reader_done(&in) ? id : 0;
 }
 
+int intake_start(struct objects *objects, size_t size, struct intake *intake)
+{
+    *intake = (struct intake){db_batch_new(objects->db)};
+    return size >= TABLE_SIZE_MIN ? db_table_new(objects->db, DB_OBJECTS, &intake->table) : 0;
+}
+
+int intake_add(struct intake *intake, struct parcel parcel, const struct digest *digest)
+{
+    struct object_key key = object_key(parcel.id);
+    objects_put_hint(intake->batch, digest, parcel.id);
+    if (intake->table)
+        return db_table_put(intake->table, KEY_BYTES(key), parcel.record);
+    db_put(intake->batch, DB_OBJECTS, KEY_BYTES(key), parcel.record);
+    return 0;
+}
+
+int intake_finish(struct intake *intake)
+{
+    if (intake->table)
+        TRY(db_table_load(intake->table));
+    return db_write(intake->batch);
+}
+
+void intake_clear(struct intake *intake)
+{
+    g_clear_pointer(&intake->table, db_table_free);
+    g_clear_pointer(&intake->batch, db_batch_free);
+}
+
 static gboolean digests_equal(const void *a, const void *b)
 {
     return memcmp(a, b, DIGEST_SIZE) == 0;
@@ -117,27 +146,18 @@ static struct bytes encode_arrival(const struct arrival *arrival, unsigned *miss
 static int write_fresh(struct objects *objects, const struct arrival *arrivals, size_t count,
                        size_t fresh_size)
 {
-    AUTO(db_batch) batch = db_batch_new(objects->db);
-    AUTO(db_table) table = NULL;
-    if (fresh_size >= TABLE_SIZE_MIN)
-        TRY(db_table_new(objects->db, DB_OBJECTS, &table));
+    AUTO_INTAKE intake;
+    TRY(intake_start(objects, fresh_size, &intake));
 
     unsigned misses = 0;
     g_autofree uint8_t *buffer = g_malloc(RECORD_HEAD_MAX + MIN(fresh_size, OBJECT_SIZE_MAX));
     for (const struct arrival *arrival = arrivals; arrival < arrivals + count; arrival++) {
         if (!arrival->fresh)
             continue;
-        struct object_key key = object_key(arrival->id);
-        struct bytes value = encode_arrival(arrival, &misses, buffer);
-        if (table)
-            TRY(db_table_put(table, KEY_BYTES(key), value));
-        else
-            db_put(batch, DB_OBJECTS, KEY_BYTES(key), value);
-        objects_put_hint(batch, &arrival->record.digest, arrival->id);
+        struct parcel parcel = {arrival->id, encode_arrival(arrival, &misses, buffer)};
+        TRY(intake_add(&intake, parcel, &arrival->record.digest));
     }
-    if (table)
-        TRY(db_table_load(table));
-    return db_write(batch);
+    return intake_finish(&intake);
 }
 
 int objects_put(struct objects *objects, bool lists, const struct bytes *items, size_t count,

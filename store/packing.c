@@ -72,11 +72,8 @@ static int find_successor(struct history *history, const struct entry *entry, st
 static int plan_task(struct pass *pass, const struct interval *interval, struct task *task)
 {
     struct history *history = pass->history;
-    g_autofree char *name = g_strndup((const char *)interval->name.data, interval->name.size);
     struct entry entry;
-    TRY(must_exist(lookup_entry(pass->store, history->snapshot, interval_dir(interval), name,
-                                interval->end, &entry),
-                   "an indexed version"));
+    TRY(history_indexed_entry(history, interval, &entry));
     if (pass->endpoint == ENDPOINT_END)
         TRY(find_successor(history, &entry, &task->newer));
     if (pass->endpoint == ENDPOINT_BEGIN || task->newer.root)

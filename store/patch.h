@@ -23,8 +23,7 @@ struct patch {
     void *context;
 };
 
-/* 'A'dded, 'D'eleted, 'M'odified or of another 'T'ype; or 0 if a patch would have nothing to say.
- */
+/* 'A'dded, 'D'eleted, 'M'odified or of another 'T'ype; or 0 if a patch would say nothing. */
 int difference_status(struct objects *objects, const struct difference *difference, char *out);
 
 /* For a difference that has a status. */

@@ -49,8 +49,9 @@ int tree_take_back(struct store *store, const struct inode *inode)
     return change_commit(change);
 }
 
-static int keep(struct store *store, const struct promise *promise)
+static int keep(void *store, const struct promise *promise)
 {
+    remember(store, promise);
     struct inode inode;
     int found = tree_inode(store, promise->inode, &inode);
     if (found == -ENOENT)
@@ -69,14 +70,5 @@ static int keep(struct store *store, const struct promise *promise)
 
 int promises_recover(struct store *store)
 {
-    WRITER(key, KEY_MAX);
-    AUTO(db_cursor) cursor =
-        db_cursor_new(store->db, NULL, DB_TREE, key_of_kind(&key, KEY_PROMISE));
-    for (bool on = db_seek(cursor, written(&key)); on; on = db_next(cursor)) {
-        struct promise promise;
-        TRY(promise_decode(db_cursor_key(cursor), db_cursor_value(cursor), &promise));
-        remember(store, &promise);
-        TRY(keep(store, &promise));
-    }
-    return db_cursor_error(cursor);
+    return lookup_all_promises(store, NULL, keep, store);
 }

@@ -6,7 +6,6 @@
 #include "store/search.h"
 
 enum {
-    BY_ENDING = QUERY_ENDED | QUERY_DELETED,
     AT_FIRST = QUERY_AT_FIRST | QUERY_THROUGHOUT,
     AT_LAST = QUERY_AT_LAST | QUERY_THROUGHOUT,
 };
@@ -28,7 +27,8 @@ static bool fits_window(const struct sieve *sieve, const struct version *version
     int64_t begin = version->begin;
     int64_t end = version->end;
 
-    if (conditions & BY_ENDING ? !window_holds(window, end) : !window_meets(window, begin, end))
+    if (conditions & QUERY_BY_ENDING ? !window_holds(window, end)
+                                     : !window_meets(window, begin, end))
         return false;
     if (conditions & QUERY_BEGAN && begin < window.first)
         return false;
@@ -73,7 +73,7 @@ static bool asks_who(const struct query *query)
 
 static bool fits_who(const struct query *query, const struct version *version)
 {
-    const struct who *who = query->conditions & BY_ENDING ? &version->ended_by : &version->by;
+    const struct who *who = query->conditions & QUERY_BY_ENDING ? &version->ended_by : &version->by;
     return (!query->program ||
             strncmp(query->program, who->program, sizeof who->program - 1) == 0) &&
            (!query->by_user || who->uid == query->user || who->login_uid == query->user) &&
@@ -83,13 +83,8 @@ static bool fits_who(const struct query *query, const struct version *version)
 static int add_details(struct history *history, struct candidate *candidate)
 {
     struct entry entry;
-    if (!candidate->entry) {
-        const struct stay *stay = candidate->stay;
-        const char *name = candidate->version.path + stay->prefix_size;
-        TRY(must_exist(lookup_entry(history->store, history->snapshot, stay->dir, name,
-                                    candidate->interval->end, &entry),
-                       "an indexed version"));
-    }
+    if (!candidate->entry)
+        TRY(history_indexed_entry(history, candidate->interval, &entry));
     return version_detail(history, candidate->stay, candidate->entry ? candidate->entry : &entry,
                           &candidate->version);
 }
@@ -121,7 +116,7 @@ static void count_gap(const struct sieve *sieve, const struct candidate *gap)
     bool of_directory = gap->interval->flags & FLAG_GAP_OF_DIRECTORY;
     const struct version *version = &gap->version;
     struct window window = sieve->window;
-    window.first -= sieve->query->conditions & BY_ENDING && window.first != TIME_DAWN;
+    window.first -= sieve->query->conditions & QUERY_BY_ENDING && window.first != TIME_DAWN;
     if (sieve->query->conditions & QUERY_AT_FIRST)
         window.first = window.last = sieve->window.first;
     if (sieve->query->conditions & QUERY_AT_LAST)
@@ -168,7 +163,7 @@ static struct search plan_search(struct sieve *sieve)
         .visit = sift,
         .context = sieve,
     };
-    if (query->conditions & BY_ENDING)
+    if (query->conditions & QUERY_BY_ENDING)
         search.seek = SEEK_ENDS;
     else if (query->conditions & (QUERY_BEGAN | QUERY_WITHIN))
         search.seek = SEEK_BEGINS;

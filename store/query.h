@@ -21,7 +21,6 @@ DEFINE_AUTO(sorted, sorted_free)
 int sorted_add(void *context, const struct version *version);
 int sorted_visit(struct sorted *sorted, version_visitor *visit, void *context);
 
-/* Like query_visit(), but ordered by begin and then path. A large answer is sorted on the store's
- * disk. */
+/* Like query_visit(), but by begin and then path. A large answer is sorted on disk. */
 int query_visit_sorted(struct history *history, const struct query *query, version_visitor *visit,
                        void *context);

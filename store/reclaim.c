@@ -42,30 +42,22 @@ static int mark_entry(void *marking, const struct entry *entry)
     return mark_state(marking, &entry->state);
 }
 
-/* Marks the inodes, or the promises. */
-static int mark_tree(struct store *store, const struct db_snapshot *snapshot, uint8_t kind,
-                     struct marking *marking)
+static int mark_inode(void *marking, const struct inode *inode)
 {
-    WRITER(prefix, KEY_MAX);
-    AUTO(db_cursor) cursor =
-        db_cursor_new(store->db, snapshot, DB_TREE, key_of_kind(&prefix, kind));
-    for (bool on = db_seek(cursor, written(&prefix)); on; on = db_next(cursor)) {
-        struct bytes key = db_cursor_key(cursor), value = db_cursor_value(cursor);
-        struct inode inode;
-        struct promise promise;
-        TRY(kind == KEY_INODE ? inode_decode(key, value, &inode)
-                              : promise_decode(key, value, &promise));
-        TRY(mark_state(marking, kind == KEY_INODE ? &inode.state : &promise.state));
-    }
-    return db_cursor_error(cursor);
+    return mark_state(marking, &inode->state);
+}
+
+static int mark_promise(void *marking, const struct promise *promise)
+{
+    return mark_state(marking, &promise->state);
 }
 
 static int mark_all(struct store *store, struct marking *marking)
 {
     AUTO(db_snapshot) snapshot = db_snapshot_new(store->db);
     TRY(lookup_all_entries(store, snapshot, mark_entry, marking));
-    TRY(mark_tree(store, snapshot, KEY_INODE, marking));
-    return mark_tree(store, snapshot, KEY_PROMISE, marking);
+    TRY(lookup_all_inodes(store, snapshot, mark_inode, marking));
+    return lookup_all_promises(store, snapshot, mark_promise, marking);
 }
 
 static int collect(struct store *store, enum reclaim how, const struct progress *progress,

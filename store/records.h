@@ -125,6 +125,9 @@ void mtime_key_decode(struct bytes key, uint64_t *dir, int64_t *time);
 void totals_put(struct db_batch *batch, const struct totals *totals);
 int totals_decode(struct bytes value, struct totals *out);
 
+/* Widens the time from the first save to the last, to hold one at `time`. */
+void summary_reach(struct store_summary *summary, int64_t time);
+
 /* Counts an entry into the live tree, with a `sign` of +1, or out of it, with -1. */
 void summary_count(struct store_summary *summary, const struct entry *entry, int64_t sign);
 

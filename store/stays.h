@@ -37,8 +37,16 @@ int history_next_entry(struct history *history, uint64_t dir, const char *name, 
 int history_entry(struct history *history, uint64_t dir, const char *name, int64_t time,
                   struct entry *out);
 
+/* The entry that an interval of the index stands for. That it is missing is damage. */
+int history_indexed_entry(struct history *history, const struct interval *interval,
+                          struct entry *out);
+
 /* A directory's place at a time when it had one. */
 int history_place(struct history *history, uint64_t dir, int64_t time, struct place *out);
+
+/* The first place of the entry's inode under its name that ends after `time`; or -ENOENT. */
+int history_next_place(struct history *history, const struct entry *entry, int64_t time,
+                       struct place *out);
 
 /* The place that an entry, which is no gap, lies in. */
 int history_place_of_entry(struct history *history, const struct entry *entry, struct place *out);

@@ -1,6 +1,7 @@
 #include "store/survey.h"
 
 #include "store/journal.h"
+
 enum {
     REPORT_EVERY = 4096
 };

@@ -55,8 +55,7 @@ int tree_lookup(struct store *store, uint64_t dir, const char *name, struct inod
 /* The present path of an inode, from the top. */
 int tree_path(struct store *store, uint64_t id, char **out);
 
-/* A name in a directory. Its cookie is at least TREE_FIRST_COOKIE, and depends on the name alone.
- */
+/* A name in a directory. Its cookie, at least TREE_FIRST_COOKIE, depends on the name alone. */
 struct tree_name {
     const char *name;
     uint64_t cookie;

@@ -11,7 +11,6 @@
 
 enum {
     SORT_MEMORY = 32 << 20,
-    BY_ENDING = QUERY_ENDED | QUERY_DELETED,
 };
 
 struct marking {
@@ -94,8 +93,8 @@ static int mark_matches(struct marking marking, struct query query)
     uint32_t asked = query.conditions;
     query.types = query.types ? query.types : TYPES_ALL;
     query.details = marking.followed;
-    marking.ends = asked & BY_ENDING;
-    if (asked & (BY_ENDING | QUERY_BEGAN))
+    marking.ends = asked & QUERY_BY_ENDING;
+    if (asked & (QUERY_BY_ENDING | QUERY_BEGAN))
         return query_visit(marking.history, &query, mark, &marking);
 
     query.conditions = asked | QUERY_BEGAN;

@@ -27,8 +27,7 @@ static int64_t sync_log(void *context)
     return TIME_NEVER;
 }
 
-/* Finds an instant before which no endpoint can still arrive, and makes sure of it. Needs the lock.
- */
+/* Finds an instant before which no endpoint can still arrive, and settles it. Needs the lock. */
 static int settle_horizon(struct store *store, int64_t lag, int64_t *horizon)
 {
     *horizon = MIN(store_now(store) - lag, promises_earliest(store));

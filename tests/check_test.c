@@ -14,8 +14,7 @@
 
 static const struct act NOW = {.when = ACT_NOW};
 
-/* The store has e/f, which was d/f and has three versions; its link g; and e/sub, which is empty.
- */
+/* The store has e/f, which was d/f and has three versions; its link g; and the empty e/sub. */
 static char *directory;
 static struct store *store;
 static struct db_batch *batch;

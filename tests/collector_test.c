@@ -203,8 +203,7 @@ static int give_up(void *context, const char *stage, uint64_t done, uint64_t tot
     return -ECANCELED;
 }
 
-/* Progress is reported after each write, so this stops once at each state that a crash can leave.
- */
+/* Progress is reported after each write, so this stops at each state that a crash can leave. */
 static void test_interrupted(void)
 {
     AUTO(edits) edits = edits_new(24, 4 * KIB);

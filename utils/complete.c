@@ -6,6 +6,7 @@
  */
 #include "utils/complete.h"
 
+#include "lib/files.h"
 #include "lib/wire.h"
 #include "utils/client.h"
 #include "utils/terminal.h"
@@ -31,12 +32,6 @@ static void offer(struct completion *completion, const char *from, const char *t
     char *word = g_strconcat(completion->word, text + strlen(from), NULL);
     if (g_hash_table_add(completion->offered, word))
         printf("%s%s%s\n", word, *description ? "\t" : "", description);
-}
-
-static char *expand_home(const char *path)
-{
-    return g_str_has_prefix(path, "~/") ? g_strconcat(g_get_home_dir(), path + 1, NULL)
-                                        : g_strdup(path);
 }
 
 static int open_place(const struct completion *completion, const char *typed, struct place **place,

@@ -1,5 +1,4 @@
-/* Prints the answer to `diff` on standard output: as it is into a pipe, dressed up on a terminal.
- */
+/* Prints the answer to `diff` on standard output: as it is to a pipe, dressed on a terminal. */
 #pragma once
 
 #include "lib/wire.h"

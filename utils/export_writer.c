@@ -108,8 +108,7 @@ static int set_xattr(void *context, const char *name, struct bytes value)
     return tolerate(writer, lsetxattr(path, name, value.data, value.size, 0), verb);
 }
 
-/* Sets the owner, and returns the mode that is then safe: nothing runs as who it was not meant to.
- */
+/* Sets the owner, and returns the mode that is then safe: nothing runs as the wrong user. */
 static mode_t set_owner(struct export_writer *writer, int fd, const struct state *state)
 {
     int at = fd >= 0 ? fd : writer->directory;

@@ -21,8 +21,7 @@ int scratch_rewind(FILE *scratch)
     return 0;
 }
 
-/* The configuration stays, since it says which repositories are trusted. Plumbing ignores the rest.
- */
+/* The configuration stays, as it says which repositories to trust. Plumbing ignores the rest. */
 static char **git_environment(void)
 {
     g_auto(GStrv) names = g_listenv();

@@ -78,8 +78,7 @@ static int finish_commit(struct player *player)
     return target_send(player->target, &finish);
 }
 
-/* The first commit is whole, so it does not matter what became of the tree since the last import.
- */
+/* The first commit is whole, so what became of the tree since the last import does not matter. */
 static int begin_commit(struct player *player, const char *id, int64_t time)
 {
     bool first = player->bookmark->len == 0;

@@ -1,5 +1,4 @@
-/* The store that an import goes into. A missing one is not made until the import is sure to start.
- */
+/* The store that an import goes into. A missing one is made once the import is sure to start. */
 #pragma once
 
 #include "lib/import_step.h"

@@ -15,8 +15,7 @@ struct found {
 /* `found` is NULL when a directory, which was visited before all that it holds, is left. */
 typedef int found_visitor(void *context, const struct found *found);
 
-/* Fails, naming the path, at what cannot be listed, or has a name or a depth that no store takes.
- */
+/* Fails, naming the path, at what cannot be listed, or has a name or depth no store takes. */
 int walk_directory(const char *path, found_visitor *visit, void *context);
 
 /* Opens a regular file for reading. Returns the descriptor, or an error. */

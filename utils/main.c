@@ -1,5 +1,4 @@
-/* The pastfs command: picks a subcommand, and turns its result into a message and an exit status.
- */
+/* The pastfs command: picks a subcommand, and turns its result into a message and a status. */
 #include "utils/command.h"
 #include "utils/complete.h"
 #include "utils/terminal.h"

@@ -1,6 +1,6 @@
 /* pastfs mount: checks the two paths, and has a daemon do the rest. */
+#include "lib/format_file.h"
 #include "lib/paths.h"
-#include "store/layout.h"
 #include "utils/adopt.h"
 #include "utils/command.h"
 #include "utils/daemon.h"
@@ -38,20 +38,12 @@ static int check_unmounted(const char *store, const char *directory)
     return present ? mount_remove(present) : 0;
 }
 
-static bool is_store(int directory)
-{
-    char text[sizeof FORMAT_PREFIX] = "";
-    AUTO_FD file = openat(directory, FORMAT_FILE, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
-    return file >= 0 && pread(file, text, sizeof text - 1, 0) > 0 &&
-           g_str_equal(text, FORMAT_PREFIX);
-}
-
 static int check_empty(const char *directory)
 {
     AUTO_FD readable = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (readable < 0)
         return errno == ENOENT ? 0 : fail_errno("cannot mount on %s", directory);
-    if (is_store(readable))
+    if (format_file_read(readable) > 0)
         return fail(-EINVAL,
                     "%s is a store; name the directory to mount it on last, as in "
                     "pastfs mount STORE DIR",

@@ -61,8 +61,7 @@ int mounts_read(GPtrArray **out)
     return 0;
 }
 
-/* The first mount that a walk to `path` meets on top of `under`, or from the root if that is NULL.
- */
+/* The first mount that a walk to `path` meets on top of `under`, or from the root for NULL. */
 static const struct mount_entry *next_on_way(const GPtrArray *mounts, const char *path,
                                              const struct mount_entry *under)
 {

@@ -3,9 +3,8 @@
 
 #include "utils/resolve.h"
 
-#define STORE_SUFFIX                                                                               \
-    ".pastfs" /* makes the name of a directory's store, unless another is given                    \
-               */
+/* Makes the name of a directory's store, unless another is given. */
+#define STORE_SUFFIX ".pastfs"
 
 struct place {
     char *store;  /* absolute */

@@ -52,7 +52,7 @@ static int print_rows(struct client *client, const struct place *place, struct q
     AUTO(printer) printer = printer_new(&(struct row_style){
         .form = choices->json ? ROWS_JSON : (choices->paths ? ROWS_PATHS : ROWS_TEXT),
         .nul = choices->nul,
-        .enders = query->conditions & (QUERY_ENDED | QUERY_DELETED),
+        .enders = query->conditions & QUERY_BY_ENDING,
         .relative_to = here,
         .mount = mount,
         .root = root,

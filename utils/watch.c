@@ -82,7 +82,7 @@ static int check_filters(const struct query *query)
     if (query->conditions & (QUERY_WITHIN | QUERY_THROUGHOUT))
         return bad_usage("--within and --throughout need a window with an end; use pastfs query");
     if (query->min_life &&
-        (query->conditions & QUERY_BEGAN || !(query->conditions & (QUERY_ENDED | QUERY_DELETED))))
+        (query->conditions & QUERY_BEGAN || !(query->conditions & QUERY_BY_ENDING)))
         return bad_usage("how long a version lives is not known when it begins; use --min-life "
                          "with --ended or --deleted");
     return 0;

@@ -1,5 +1,4 @@
-/* Reads any text as a window, a time and a duration. The first byte picks the zone and the clock.
- */
+/* Reads any text as a window, a time and a duration. Its first byte picks zone and clock. */
 #include "lib/times.h"
 
 #include "tests/fuzz/target.h"
