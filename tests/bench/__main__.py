@@ -27,6 +27,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench BENCH_FLAGS=", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), metavar="PART",
                         help=", ".join(PARTS))
+    parser.add_argument("--work", default="", metavar="REGEX",
+                        help="of the rows that compare with a peer, run only those that match")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--shrink", type=int, default=1, help="divide all work by this")
     parser.add_argument("--histories", type=int, nargs="+", default=[1000000, 10000000],
@@ -55,7 +57,7 @@ def main() -> None:
                           [path.absolute() for path in arguments.git],
                           [count // arguments.shrink for count in arguments.histories],
                           (arguments.stores or pathlib.Path(scratch)).resolve(),
-                          arguments.plots.resolve())
+                          arguments.plots.resolve(), arguments.work)
         keepers.set_environment(setting)
         print(describe_machine(setting.scratch))
         for name in arguments.only:

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import pathlib
+import re
 import shutil
 import statistics
 import subprocess
@@ -21,6 +22,7 @@ class Setting:
     histories: list[int]  # the numbers of versions in the stores that queries are timed on
     stores: pathlib.Path  # where those stores are
     plots: pathlib.Path  # where plots are drawn
+    work: str  # a contest is held only if its name matches this
 
     def amount(self, full: int, least: int = 1) -> int:
         return max(full // self.shrink, least)
@@ -122,6 +124,8 @@ def contest_table(title: str, *peers: str) -> None:
 
 def contest(setting: Setting, work: str, target: float, *contenders: Callable[[], Sample]) -> None:
     """Prints a row of a contest_table(). The first contender is pastfs."""
+    if not re.search(setting.work, work):
+        return
     samples: list[list[Sample]] = [[] for _ in contenders]
     for _ in range(setting.runs):
         for contender, taken in zip(contenders, samples):
