@@ -26,7 +26,7 @@ static const struct family {
     const char *name;
     const char *options;
     size_t block_size;
-    bool filtered; /* often asked for keys that it lacks */
+    bool filtered; /* a table of it is often asked for keys that it lacks */
     bool uncached; /* has a cache of its own, and would only flush the others out of this one */
     bool paged;    /* its index and filter grow with the content, so they are cached in pieces */
 } FAMILIES[DB_FAMILIES] = {
@@ -41,8 +41,9 @@ static const struct family {
     /* A compaction needs room for a copy of what it takes on, and may have only the reserve. */
     [DB_OBJECTS] = {"objects",
                     "target_file_size_base=16777216;max_compaction_bytes=16777216;"
-                    "compression=kNoCompression;bottommost_compression=kDisableCompressionOption",
-                    8192, false, true},
+                    "compression=kNoCompression;bottommost_compression=kDisableCompressionOption;"
+                    "optimize_filters_for_hits=true",
+                    8192, true, true},
     [DB_HASHES] = {"hashes",
                    "compression=kNoCompression;bottommost_compression=kDisableCompressionOption;"
                    "memtable_whole_key_filtering=true;memtable_prefix_bloom_size_ratio=0.02",
