@@ -68,6 +68,7 @@ libstore_a_SOURCES += store/restore.c
 libstore_a_SOURCES += store/restore_instant.c
 libstore_a_SOURCES += store/reversal.h
 libstore_a_SOURCES += store/rewrites.c store/rewrites.h
+libstore_a_SOURCES += store/roots.c store/roots.h
 libstore_a_SOURCES += store/rules.c store/rules.h
 libstore_a_SOURCES += store/save.c
 libstore_a_SOURCES += store/search.c store/search.h

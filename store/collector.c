@@ -77,6 +77,11 @@ int collector_mark(struct collector *collector, const struct content *content)
     return error;
 }
 
+void collector_mark_chunk(struct collector *collector, const struct content *content)
+{
+    marks_add(collector->marks, chunk_ref(content->root, content->size));
+}
+
 /* Takes the refs that came into use. If there are none, the sweep has begun. */
 static GArray *take_kept(struct collector *collector)
 {

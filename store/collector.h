@@ -37,6 +37,9 @@ DEFINE_AUTO(collector, collector_free)
 /* If this fails, as it does on a damaged root or list, then so will the sweep. */
 int collector_mark(struct collector *collector, const struct content *content);
 
+/* Marks content that is known to be one chunk, without reading it. */
+void collector_mark_chunk(struct collector *collector, const struct content *content);
+
 struct swept {
     uint64_t objects, bytes; /* the records that were deleted */
 };

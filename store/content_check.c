@@ -36,8 +36,23 @@ void content_check_free(struct content_check *check)
     g_free(check);
 }
 
+/* An object as it was read. */
+struct found {
+    struct db_value *value; /* NULL until then */
+    struct record record;
+    struct object *list; /* NULL for a chunk */
+};
+
+static void found_clear(struct found *found)
+{
+    g_clear_pointer(&found->value, db_value_free);
+    g_clear_pointer(&found->list, object_release);
+}
+
+#define AUTO_FOUND __attribute__((cleanup(found_clear))) struct found
+
 static int check_once(struct content_check *check, uint64_t id, const struct ref *expected,
-                      unsigned depth);
+                      unsigned depth, struct found *known);
 
 static int check_list(struct content_check *check, const struct record *record,
                       const struct object *list)
@@ -45,7 +60,7 @@ static int check_list(struct content_check *check, const struct record *record,
     TRY(digest_check(list->ref.id, &record->digest, record->payload));
     int error = 0;
     for (const struct ref *ref = list->refs; ref < list->refs + list->length; ref++)
-        if (ref->id && check_once(check, ref->id, ref, 0) != 0)
+        if (ref->id && check_once(check, ref->id, ref, 0, &(struct found){0}) != 0)
             error = -EIO;
     return error;
 }
@@ -59,37 +74,41 @@ static int check_delta(struct content_check *check, uint64_t id, uint64_t base, 
         return object_damaged(id, "is a delta whose link is wrong");
     if (depth >= CHAIN_MAX)
         return object_damaged(id, "is in too long a chain of deltas");
-    return check_once(check, base, NULL, depth + 1);
+    return check_once(check, base, NULL, depth + 1, &(struct found){0});
 }
 
 /* Reads the record, holds it to `expected`, which is NULL for a base, and decodes it if a list. */
 static int check_record(struct objects *objects, uint64_t id, const struct ref *expected,
-                        struct db_value **value, struct record *record, struct object **list)
+                        struct found *found)
 {
-    TRY(objects_record(objects, id, value, record));
-    if (record->kind != RECORD_LIST)
-        return expected ? ref_check(*expected, chunk_ref(id, record->size)) : 0;
+    found_clear(found);
+    TRY(objects_record(objects, id, &found->value, &found->record));
+    if (found->record.kind != RECORD_LIST)
+        return expected ? ref_check(*expected, chunk_ref(id, found->record.size)) : 0;
     if (!expected)
         return object_damaged(id, "cannot be the base of a delta");
-    TRY(objects_decode(objects, id, record, list));
-    return ref_check(*expected, (*list)->ref);
+    TRY(objects_decode(objects, id, &found->record, &found->list));
+    return ref_check(*expected, found->list->ref);
 }
 
+/* `known` is empty, or has passed check_record() already. It is left empty. */
 static int check_object(struct content_check *check, uint64_t id, const struct ref *expected,
-                        unsigned depth)
+                        unsigned depth, struct found *known)
 {
-    AUTO(db_value) value = NULL;
-    AUTO(object) object = NULL;
-    struct record record;
-    TRY(check_record(check->objects, id, expected, &value, &record, &object));
-    if (object)
-        return check_list(check, &record, object);
-    if (record.base)
-        TRY(check_delta(check, id, record.base, depth));
-    if (!check->rehash || record.kind == RECORD_EVICTED)
+    AUTO_FOUND found = *known;
+    *known = (struct found){0};
+    if (!found.value)
+        TRY(check_record(check->objects, id, expected, &found));
+    const struct record *record = &found.record;
+    if (found.list)
+        return check_list(check, record, found.list);
+    if (record->base)
+        TRY(check_delta(check, id, record->base, depth));
+    if (!check->rehash || record->kind == RECORD_EVICTED)
         return 0;
-    TRY(objects_decode(check->objects, id, &record, &object));
-    return digest_check(id, &record.digest, object_bytes(object));
+    AUTO(object) chunk = NULL;
+    TRY(objects_decode(check->objects, id, record, &chunk));
+    return digest_check(id, &record->digest, object_bytes(chunk));
 }
 
 /* Returns 0 if the object, which failed with `error`, has been replaced by a remote's copy. */
@@ -102,7 +121,7 @@ static int heal(struct content_check *check, uint64_t id, int error)
 }
 
 static int check_once(struct content_check *check, uint64_t id, const struct ref *expected,
-                      unsigned depth)
+                      unsigned depth, struct found *known)
 {
     TRY(check->abandoned);
     if (!id_set_add(check->seen, id)) {
@@ -113,22 +132,14 @@ static int check_once(struct content_check *check, uint64_t id, const struct ref
         check->highest = MAX(check->highest, id);
     if (++check->count % REPORT_EVERY == 0)
         check->abandoned = progress_report(check->progress, "checking content", check->count, 0);
-    int error = check_object(check, id, expected, depth);
+    int error = check_object(check, id, expected, depth, known);
     if (error && (error = heal(check, id, error)) == 0)
-        error = check_object(check, id, expected, depth);
+        error = check_object(check, id, expected, depth, known);
     if (!error)
         return 0;
     char *fault = g_strdup(failure(error));
     g_hash_table_insert(check->faults, g_memdup2(&id, sizeof id), fault);
     return fail(-EIO, "%s", fault);
-}
-
-static int check_root(struct content_check *check, struct ref root)
-{
-    AUTO(db_value) value = NULL;
-    AUTO(object) list = NULL;
-    struct record record;
-    return check_record(check->objects, root.id, &root, &value, &record, &list);
 }
 
 /* A list's digest vouches for the sizes in it, but each holder of a root has its own to check. */
@@ -140,14 +151,15 @@ int content_check(struct content_check *check, const struct content *content)
     if (check->objects->sparse)
         return 0;
 
-    int error = check_root(check, root);
+    AUTO_FOUND found = {0};
+    int error = check_record(check->objects, root.id, &root, &found);
     if (error && (error = heal(check, root.id, error)) == 0)
-        error = check_root(check, root);
+        error = check_record(check->objects, root.id, &root, &found);
     if (error && root.id < OBJECT_ID_MAX) {
         check->highest = MAX(check->highest, root.id);
         return error;
     }
-    error = error ? error : check_once(check, root.id, &root, 0);
+    error = error ? error : check_once(check, root.id, &root, 0, &found);
     return check->abandoned ? check->abandoned : error;
 }
 

@@ -117,6 +117,38 @@ int objects_get(struct objects *objects, uint64_t id, struct db_value **out)
     return get_value(objects, NULL, id, out);
 }
 
+struct visit {
+    struct db_cursor *cursor;
+    uint64_t last; /* the id that the cursor is on, or 0 */
+    parcel_visitor *visit;
+    void *context;
+};
+
+static int visit_object(void *context, uint64_t id)
+{
+    struct visit *visit = context;
+    struct db_cursor *cursor = visit->cursor;
+    struct object_key key = object_key(id);
+    if (visit->last < id) {
+        bool follows = visit->last && visit->last + 1 == id;
+        bool on = follows ? db_next(cursor) : db_seek(cursor, KEY_BYTES(key));
+        if (!on)
+            return db_cursor_error(cursor) ?: VISIT_STOP;
+        visit->last = object_key_id(db_cursor_key(cursor));
+    }
+    return visit->last == id
+               ? visit->visit(visit->context, (struct parcel){id, db_cursor_value(cursor)})
+               : 0;
+}
+
+int objects_visit(struct objects *objects, const struct id_set *ids, parcel_visitor *visit,
+                  void *context)
+{
+    AUTO(db_cursor) cursor = db_cursor_new(objects->db, NULL, DB_OBJECTS, bytes_of_text(""));
+    int result = id_set_visit(ids, visit_object, &(struct visit){cursor, 0, visit, context});
+    return MIN(result, 0);
+}
+
 static int read_record(struct objects *objects, const struct db_snapshot *snapshot, uint64_t id,
                        struct db_value **value, struct record *out)
 {
@@ -255,8 +287,8 @@ int objects_load(struct objects *objects, struct ref ref, struct object **out)
 }
 
 /*
- * Reads straight into the buffer, or else gives the object. So only what took decoding and was not
- * wanted whole is cached: the kernel keeps what it has read.
+ * Reads straight into the buffer, or else gives the object. The kernel keeps what it has read, so a
+ * chunk is cached only if a part of it is wanted, and it took decoding or the rest is likely next.
  */
 static int read_stored(struct objects *objects, struct ref chunk, size_t offset, void *buffer,
                        size_t size, struct object **out)
@@ -264,7 +296,8 @@ static int read_stored(struct objects *objects, struct ref chunk, size_t offset,
     AUTO(db_value) value = NULL;
     struct record record;
     TRY(objects_record(objects, chunk.id, &value, &record));
-    if (record.size == chunk.size && record.kind == RECORD_PLAIN) {
+    bool rest_is_next = offset == 0 && size < chunk.size;
+    if (record.size == chunk.size && record.kind == RECORD_PLAIN && !rest_is_next) {
         memcpy(buffer, record.payload.data + offset, size);
         return 0;
     }

@@ -57,6 +57,11 @@ static inline struct ref ref_of(const struct content *content)
 /* The bytes of an object's record, or -ENOENT. */
 int objects_get(struct objects *objects, uint64_t id, struct db_value **out);
 
+/* Visits those of `ids` that exist, by ascending id: far quicker than getting many one by one. */
+typedef int parcel_visitor(void *context, struct parcel parcel);
+int objects_visit(struct objects *objects, const struct id_set *ids, parcel_visitor *visit,
+                  void *context);
+
 /* Reads a record, whose payload lasts as long as `value`. Here a missing object is -EIO. */
 int objects_record(struct objects *objects, uint64_t id, struct db_value **value,
                    struct record *out);

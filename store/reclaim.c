@@ -4,6 +4,7 @@
 #include "store/janitor.h"
 #include "store/journal_private.h"
 #include "store/packing.h"
+#include "store/roots.h"
 #include "store/upkeep.h"
 
 enum {
@@ -26,15 +27,24 @@ pthread_mutex_t *store_take_tidying(struct store *store)
 struct marking {
     struct collector *collector;
     const struct progress *progress;
+    const struct id_set *chunks;
     uint64_t states;
 };
+
+static int mark_content(const struct marking *marking, const struct content *content)
+{
+    if (!id_set_has(marking->chunks, content->root))
+        return collector_mark(marking->collector, content);
+    collector_mark_chunk(marking->collector, content);
+    return 0;
+}
 
 static int mark_state(struct marking *marking, const struct state *state)
 {
     if (++marking->states % REPORT_EVERY == 0)
         TRY(progress_report(marking->progress, "finding unused content", marking->states, 0));
-    TRY(collector_mark(marking->collector, &state->content));
-    return collector_mark(marking->collector, &state->xattrs);
+    TRY(mark_content(marking, &state->content));
+    return mark_content(marking, &state->xattrs);
 }
 
 static int mark_entry(void *marking, const struct entry *entry)
@@ -55,6 +65,9 @@ static int mark_promise(void *marking, const struct promise *promise)
 static int mark_all(struct store *store, struct marking *marking)
 {
     AUTO(db_snapshot) snapshot = db_snapshot_new(store->db);
+    AUTO(id_set) chunks = NULL;
+    TRY(roots_find_chunks(store, snapshot, marking->progress, &chunks));
+    marking->chunks = chunks;
     TRY(lookup_all_entries(store, snapshot, mark_entry, marking));
     TRY(lookup_all_inodes(store, snapshot, mark_inode, marking));
     return lookup_all_promises(store, snapshot, mark_promise, marking);

@@ -21,6 +21,7 @@ struct page {
 
 struct shares {
     struct objects *objects;
+    struct id_set *chunks;
     GHashTable *pages;   /* by number */
     GPtrArray *parties;  /* each a GBytes of requests, by number */
     GHashTable *numbers; /* of the parties */
@@ -38,11 +39,12 @@ static uint32_t party_of(struct shares *shares, const uint32_t *requests, size_t
     return number;
 }
 
-struct shares *shares_new(struct objects *objects)
+struct shares *shares_new(struct objects *objects, struct id_set *chunks)
 {
     struct shares *shares = g_new(struct shares, 1);
     *shares = (struct shares){
         objects,
+        chunks,
         g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
         g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         g_hash_table_new(g_bytes_hash, g_bytes_equal),
@@ -54,6 +56,7 @@ struct shares *shares_new(struct objects *objects)
 
 void shares_free(struct shares *shares)
 {
+    id_set_free(shares->chunks);
     g_hash_table_unref(shares->pages);
     g_hash_table_unref(shares->numbers);
     g_ptr_array_unref(shares->parties);
@@ -105,7 +108,7 @@ static int add_ref(struct shares *shares, struct ref ref, uint32_t party, bool *
     bool is_wanted = *mark & WANTED || party != NOBODY;
 
     AUTO(object) list = NULL;
-    if (after != before)
+    if (after != before && !id_set_has(shares->chunks, ref.id))
         TRY(objects_list(shares->objects, ref, &list));
     for (size_t i = 0; list && i < list->length; i++)
         TRY(add_ref(shares, list->refs[i], party, &is_wanted));
@@ -125,30 +128,33 @@ int shares_add(struct shares *shares, const struct content *content, const GArra
     return add_ref(shares, ref_of(content), party, wanted);
 }
 
-static int weigh_object(struct shares *shares, uint64_t id, uint32_t party, uint64_t *bytes)
+struct weighing {
+    struct shares *shares;
+    uint64_t *bytes;
+};
+
+static int weigh_object(void *context, struct parcel parcel)
 {
-    AUTO(db_value) value = NULL;
-    int found = objects_get(shares->objects, id, &value);
-    if (found != 0)
-        return found == -ENOENT ? 0 : found;
+    const struct weighing *weighing = context;
+    uint32_t party = *mark_of(weighing->shares, parcel.id) & ~WANTED;
     size_t count;
-    const uint32_t *requests = members(shares, party, &count);
+    const uint32_t *requests = members(weighing->shares, party, &count);
     for (size_t i = 0; i < count; i++)
-        bytes[requests[i]] += db_value_bytes(value).size;
+        weighing->bytes[requests[i]] += parcel.record.size;
     return 0;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): weigh_object() writes to it */
 int shares_weigh(struct shares *shares, uint64_t *bytes)
 {
+    AUTO(id_set) freed = id_set_new();
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, shares->pages);
     for (void *pointer; g_hash_table_iter_next(&iterator, &pointer, NULL);) {
         const struct page *page = pointer;
-        for (unsigned i = 0; i < PAGE_IDS; i++) {
-            uint32_t party = page->marks[i] & ~WANTED;
-            if (party > NOBODY)
-                TRY(weigh_object(shares, page->number * PAGE_IDS + i, party, bytes));
-        }
+        for (unsigned i = 0; i < PAGE_IDS; i++)
+            if ((page->marks[i] & ~WANTED) > NOBODY)
+                id_set_add(freed, page->number * PAGE_IDS + i);
     }
-    return 0;
+    return objects_visit(shares->objects, freed, weigh_object, &(struct weighing){shares, bytes});
 }

@@ -5,11 +5,13 @@
 #pragma once
 
 #include "lib/version.h"
+#include "store/id_set.h"
 #include "store/objects.h"
 
 struct shares;
 
-struct shares *shares_new(struct objects *objects);
+/* Takes over `chunks`, the ids of objects that need not be read to learn that they list nothing. */
+struct shares *shares_new(struct objects *objects, struct id_set *chunks);
 void shares_free(struct shares *shares);
 DEFINE_AUTO(shares, shares_free)
 

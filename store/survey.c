@@ -1,6 +1,7 @@
 #include "store/survey.h"
 
 #include "store/journal.h"
+#include "store/roots.h"
 
 enum {
     REPORT_EVERY = 4096
@@ -69,9 +70,11 @@ int survey_take(struct history *history, const struct survey_plan *plan,
 {
     TRY(store_refuse_follower(history_store(history)));
     size_t count = plan->jointly ? 1 : plan->requests;
+    struct id_set *chunks;
+    TRY(roots_find_chunks(history->store, history->snapshot, progress, &chunks));
     AUTO(survey) survey = g_new(struct survey, 1);
     *survey = (struct survey){g_new0(uint64_t, count), g_new0(uint64_t, count),
-                              g_new0(uint64_t, count), shares_new(history->store->objects)};
+                              g_new0(uint64_t, count), shares_new(history->store->objects, chunks)};
     struct surveyor surveyor = {history, plan, progress, survey};
     if (plan->judge->refresh)
         TRY(plan->judge->refresh(plan->judge));

@@ -42,7 +42,7 @@ static void test_held_alone(void)
 {
     g_autofree uint8_t *data = random_bytes(4 * MIB);
     struct content stays = save_bytes(data, 3 * MIB), goes = save_bytes(data + MIB, 3 * MIB);
-    AUTO(shares) shares = shares_new(objects);
+    AUTO(shares) shares = shares_new(objects, id_set_new());
     g_autoptr(GArray) requests = g_array_new(false, true, sizeof(uint32_t));
     uint64_t alone = 0;
     bool wanted;
