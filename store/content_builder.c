@@ -1,7 +1,7 @@
 /*
  * Bytes gather in a run, which is cut into chunks. Chunks queue, in order with the refs between
- * them, until there are enough to store together. Then all go into the levels, where the refs of
- * each height wait to be made into a list of the next.
+ * them, until there are enough to store together, which a thread does while more gather. Then all
+ * go into the levels, where the refs of each height wait to be made into a list of the next.
  */
 #include "store/content_builder.h"
 
@@ -19,15 +19,61 @@ enum {
 
 #define UNSTORED UINT64_MAX /* the id of a chunk in the queue */
 
+/* A queue whose chunks are being stored. */
+struct group {
+    struct objects *objects;
+    GArray *queue;
+    GArray *chunks;    /* of struct bytes */
+    GByteArray *bytes; /* that those point into, or NULL if they are the caller's */
+    uint64_t *ids;
+    bool stored, has_thread; /* the thread owns the rest until it is joined */
+    pthread_t thread;
+};
+
 struct builder {
     struct objects *objects;
     bool begun;
     GByteArray *bytes; /* of the queued chunks, and then of the run */
     size_t run_start;
     GArray *queue;
+    struct group *group; /* comes before the queue; or NULL */
     GArray *levels[HEIGHT_MAX + 1];
     unsigned heights; /* how many of the levels exist */
 };
+
+static int group_store(struct group *group)
+{
+    const GArray *chunks = group->chunks;
+    TRY(objects_put(group->objects, false, (const void *)chunks->data, chunks->len, group->ids));
+    group->stored = true;
+    return 0;
+}
+
+/* After a failure, land() tries again and reports why not. */
+static void *run_group(void *group)
+{
+    group_store(group);
+    return NULL;
+}
+
+static void group_wait(struct group *group)
+{
+    if (group->has_thread)
+        pthread_join(group->thread, NULL);
+    group->has_thread = false;
+}
+
+static void group_free(struct group *group)
+{
+    group_wait(group);
+    g_array_unref(group->queue);
+    g_array_unref(group->chunks);
+    g_clear_pointer(&group->bytes, g_byte_array_unref);
+    g_free(group->ids);
+    g_free(group);
+}
+
+DEFINE_AUTO(group, group_free)
 
 struct builder *builder_new(struct objects *objects)
 {
@@ -40,6 +86,7 @@ void builder_free(struct builder *builder)
 {
     for (unsigned height = 0; height < builder->heights; height++)
         g_array_unref(builder->levels[height]);
+    g_clear_pointer(&builder->group, group_free);
     g_array_unref(builder->queue);
     g_byte_array_unref(builder->bytes);
     g_free(builder);
@@ -96,24 +143,33 @@ static int append(struct builder *builder, struct ref ref)
     return push(builder, ref);
 }
 
-/* Stores the chunks that the queue stands for, and empties it into the levels. */
-static int store_queue(struct builder *builder, const GArray *chunks)
+/* Sees a group stored, and empties it into the levels. */
+static int land(struct builder *builder, struct group *group)
 {
-    g_autofree uint64_t *ids = g_new(uint64_t, chunks->len + 1);
-    TRY(objects_put(builder->objects, false, (const struct bytes *)chunks->data, chunks->len, ids));
-    for (unsigned i = 0, stored = 0; i < builder->queue->len; i++) {
-        struct ref ref = g_array_index(builder->queue, struct ref, i);
+    group_wait(group);
+    if (!group->stored)
+        TRY(group_store(group));
+    for (unsigned i = 0, stored = 0; i < group->queue->len; i++) {
+        struct ref ref = g_array_index(group->queue, struct ref, i);
         if (ref.id == UNSTORED)
-            ref.id = ids[stored++];
+            ref.id = group->ids[stored++];
         TRY(append(builder, ref));
     }
-    g_array_set_size(builder->queue, 0);
     return 0;
 }
 
-static int drain(struct builder *builder)
+/* `chunks` are the bytes that the queue stands for. */
+static struct group *take_queue(struct builder *builder, GArray *chunks)
 {
-    g_autoptr(GArray) chunks = g_array_new(false, false, sizeof(struct bytes));
+    struct group group = {builder->objects, builder->queue, g_array_ref(chunks),
+                          .ids = g_new(uint64_t, chunks->len + 1)};
+    builder->queue = refs_new();
+    return g_memdup2(&group, sizeof group);
+}
+
+static GArray *find_queued_chunks(const struct builder *builder)
+{
+    GArray *chunks = g_array_new(false, false, sizeof(struct bytes));
     size_t start = 0;
     for (unsigned i = 0; i < builder->queue->len; i++) {
         struct ref ref = g_array_index(builder->queue, struct ref, i);
@@ -123,10 +179,32 @@ static int drain(struct builder *builder)
         g_array_append_val(chunks, chunk);
         start += ref.size;
     }
-    TRY(store_queue(builder, chunks));
-    g_byte_array_remove_range(builder->bytes, 0, builder->run_start);
+    return chunks;
+}
+
+/* Hands the group the builder's bytes, all but the run, and a thread. */
+static void send_off(struct builder *builder, struct group *group)
+{
+    group->bytes = builder->bytes;
+    builder->bytes = g_byte_array_sized_new(GROUP_SIZE);
+    append_bytes(builder->bytes, bytes_of(group->bytes->data + builder->run_start,
+                                          group->bytes->len - builder->run_start));
     builder->run_start = 0;
-    return 0;
+    expect_delay();
+    group->has_thread = pthread_create(&group->thread, NULL, run_group, group) == 0;
+}
+
+/* Stores the queue: in the background, if `more` is to follow. */
+static int drain(struct builder *builder, bool more)
+{
+    AUTO(group) previous = builder->group;
+    g_autoptr(GArray) chunks = find_queued_chunks(builder);
+    builder->group = take_queue(builder, chunks);
+    if (more || previous)
+        send_off(builder, builder->group);
+    if (previous)
+        TRY(land(builder, previous));
+    return more ? 0 : land(builder, builder->group);
 }
 
 static void queue_chunks(struct builder *builder, const GArray *chunks)
@@ -157,7 +235,7 @@ int builder_add_bytes(struct builder *builder, struct bytes bytes)
         g_byte_array_append(builder->bytes, bytes.data + done, size);
         if (builder->bytes->len == GROUP_SIZE) {
             cut_run(builder, true);
-            TRY(drain(builder));
+            TRY(drain(builder, true));
         }
     }
     return 0;
@@ -168,7 +246,7 @@ static int add_ref(struct builder *builder, struct ref ref)
     builder->begun = true;
     cut_run(builder, false);
     g_array_append_val(builder->queue, ref);
-    return builder->queue->len >= QUEUE_LENGTH_MAX ? drain(builder) : 0;
+    return builder->queue->len >= QUEUE_LENGTH_MAX ? drain(builder, true) : 0;
 }
 
 int builder_add_hole(struct builder *builder, uint64_t size)
@@ -232,18 +310,19 @@ static int make_root(struct builder *builder, struct ref *out)
 int builder_finish(struct builder *builder, struct ref *out)
 {
     size_t size = builder->bytes->len;
-    if (builder->heights == 0 && builder->queue->len == 0 && size > 0 && size <= OBJECT_SIZE_MAX)
+    if (!builder->group && builder->queue->len == 0 && size > 0 && size <= OBJECT_SIZE_MAX)
         return content_of_chunk(builder->objects, bytes_of(builder->bytes->data, size), out);
     cut_run(builder, false);
-    TRY(drain(builder));
+    TRY(drain(builder, false));
     return make_root(builder, out);
 }
 
-int content_of_chunks(struct objects *objects, const GArray *chunks, struct ref *out)
+int content_of_chunks(struct objects *objects, GArray *chunks, struct ref *out)
 {
     AUTO(builder) builder = builder_new(objects);
     queue_chunks(builder, chunks);
-    TRY(store_queue(builder, chunks));
+    AUTO(group) group = take_queue(builder, chunks);
+    TRY(land(builder, group));
     return make_root(builder, out);
 }
 

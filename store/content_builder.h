@@ -28,7 +28,7 @@ int builder_add_range(struct builder *builder, struct ref root, uint64_t from, u
 int builder_finish(struct builder *builder, struct ref *out);
 
 /* Makes content of an array of `struct bytes` that are cut already, without copying them. */
-int content_of_chunks(struct objects *objects, const GArray *chunks, struct ref *out);
+int content_of_chunks(struct objects *objects, GArray *chunks, struct ref *out);
 
 /* Makes content of 1 to OBJECT_SIZE_MAX bytes. */
 int content_of_chunk(struct objects *objects, struct bytes chunk, struct ref *out);

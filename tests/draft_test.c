@@ -179,13 +179,40 @@ static void test_memory_is_bounded(void)
     g_assert_cmpuint(objects->unsaved, ==, 0);
 }
 
-static void test_failed_save_keeps_the_draft(void)
+/* Has the writing of tables fail. Returns the limit to go back to. */
+static struct rlimit refuse_large_files(void)
 {
-    g_autofree uint8_t *data = random_bytes(100 * MIB);
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){MIB, usual.rlim_max});
+    return usual;
+}
+
+/* What is left of the chunks that they cut makes several groups, each stored by a thread. */
+static void test_scattered_writes(void)
+{
+    g_autofree uint8_t *data = random_bytes(32 * MIB);
+    struct content content = save_bytes(data, 32 * MIB);
+    AUTO(draft) draft = draft_new(objects, &content);
+    for (size_t at = 0; at < 32 * MIB; at += 20 * KIB) {
+        data[at] ^= 1;
+        OK(draft_write(draft, at, bytes_of(data + at, 1)));
+    }
+    struct rlimit usual = refuse_large_files();
+    int error = draft_save(draft, &content);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    g_assert_cmpint(error, ==, -EIO);
+    g_assert_nonnull(strstr(failure(error), strerror(EFBIG)));
+
+    content = save(draft);
+    assert_holds(&content, data, 32 * MIB);
+}
+
+static void test_failed_save_keeps_the_draft(void)
+{
+    g_autofree uint8_t *data = random_bytes(100 * MIB);
+    struct rlimit usual = refuse_large_files();
 
     AUTO(draft) draft = draft_new(objects, NULL);
     size_t size = 0;
@@ -315,6 +342,7 @@ int main(int argc, char **argv)
     add_test("/draft/sparse", test_sparse);
     add_test("/draft/limits", test_limits);
     add_test("/draft/memory-is-bounded", test_memory_is_bounded);
+    add_test("/draft/scattered-writes", test_scattered_writes);
     add_test("/draft/failed-save-keeps-the-draft", test_failed_save_keeps_the_draft);
     add_test("/draft/damaged-table", test_damaged_table);
     add_test("/draft/damaged-last-object", test_damaged_last_object);
