@@ -13,6 +13,7 @@ enum {
 
 struct diffing {
     struct call *call;
+    struct history *history;
     enum diff_form form;
     struct patch patch;
     GString *held;
@@ -33,7 +34,9 @@ static int add_difference(void *context, const struct difference *difference)
     struct diffing *diffing = context;
     struct patch_counts counts = {0};
     char status;
-    TRY(difference_status(diffing->patch.objects, difference, &status));
+    TRY(diffing->form == DIFF_NAMES
+            ? difference_find_status(diffing->history, difference, &status)
+            : difference_status(diffing->patch.objects, difference, &status));
     if (!status)
         return 0;
     if (diffing->form != DIFF_NAMES)
@@ -56,10 +59,12 @@ int answer_diff(struct call *call, GVariant *arguments)
     AUTO(history) history = NULL;
     TRY(query_unpack(packed, &query));
     TRY(call_open_query(call, &query, &history));
+    query.details = form != DIFF_NAMES;
 
     g_autoptr(GString) held = g_string_new(NULL);
     struct diffing diffing = {
         .call = call,
+        .history = history,
         .form = form,
         .patch = {store_objects(call->store), all_text, form == DIFF_PATCH ? held : NULL, drain,
                   &diffing},

@@ -42,7 +42,7 @@ static int gather(struct history *history, const struct query *asked, struct sor
         .types = asked->types,
         .names = asked->names,
         .excludes = asked->excludes,
-        .details = true,
+        .details = asked->details,
     };
     TRY(query_visit(history, &query, add_side, &(struct gathering){sorter, record, BEFORE}));
     query.window.first++;

@@ -29,6 +29,18 @@ int difference_status(struct objects *objects, const struct difference *differen
     return 0;
 }
 
+int difference_find_status(struct history *history, const struct difference *difference, char *out)
+{
+    struct objects *objects = store_objects(history_store(history));
+    const struct version *before = difference->before, *after = difference->after;
+    if (!before || !after || before->state.content.size != after->state.content.size)
+        return difference_status(objects, difference, out);
+    struct version old, new;
+    TRY(history_at(history, difference->path, before->begin, &old));
+    TRY(history_at(history, difference->path, after->begin, &new));
+    return difference_status(objects, &(struct difference){difference->path, &old, &new}, out);
+}
+
 static bool needs_quotes(const char *path)
 {
     while ((uint8_t)*path > ' ' && !strchr("\"\\\177", *path))

@@ -26,6 +26,9 @@ struct patch {
 /* 'A'dded, 'D'eleted, 'M'odified or of another 'T'ype; or 0 if a patch would say nothing. */
 int difference_status(struct objects *objects, const struct difference *difference, char *out);
 
-/* For a difference that has a status. */
+/* The same for a difference without details, which it looks up unless the types or sizes tell. */
+int difference_find_status(struct history *history, const struct difference *difference, char *out);
+
+/* For a difference that has a status, and details. */
 int patch_add(const struct patch *patch, const struct difference *difference,
               struct patch_counts *out);

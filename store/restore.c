@@ -129,6 +129,7 @@ int restore_visit(struct history *history, const struct query *asked, int64_t ti
         .paths = asked->paths,
         .types = TYPES_ALL,
         .excludes = asked->excludes,
+        .details = true,
     };
     TRY(compare_visit(history, &query, offer_difference, &restoring));
     for (char **path = query.paths; *path; path++) {
