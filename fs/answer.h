@@ -99,6 +99,7 @@ answer_function answer_purge;
 answer_function answer_push;
 answer_function answer_query;
 answer_function answer_reindex;
+answer_function answer_remote_forget;
 answer_function answer_remote_offer;
 answer_function answer_remote_verify;
 answer_function answer_remotes;

@@ -4,6 +4,7 @@
  * "push" ADDRESS: replies "(xttt)", the last instant that the remote has, and the events, objects
  * and bytes that were sent.
  * "clone" (ADDRESS, take over).
+ * "remote-forget" (name, endpoint).
  * "remote-offer" ADDRESS: reads and repairs use it from now on.
  * "remote-verify" ADDRESS: notes the damage; replies "(tt)", the pieces and those repaired.
  * "remotes" (): replies REMOTES_TYPE.
@@ -69,6 +70,15 @@ int answer_clone(struct call *call, GVariant *arguments)
     TRY(read_address(call, value, &address));
     struct errand errand = errand_of(call, address);
     return agent_clone(call->agent, &errand, take_over);
+}
+
+int answer_remote_forget(struct call *call, GVariant *arguments)
+{
+    const char *name, *endpoint;
+    g_variant_get(arguments, "(^&ay^&ay)", &name, &endpoint);
+    TRY(need_agent(call));
+    struct errand errand = errand_of(call, NULL);
+    return agent_forget_remote(call->agent, &errand, name, endpoint);
 }
 
 int answer_remote_offer(struct call *call, GVariant *arguments)

@@ -31,6 +31,7 @@ const struct answer answers[] = {
     {"push", ADDRESS_TYPE, answer_push},
     {"query", "(" QUERY_TYPE "bb)", answer_query},
     {"reindex", "u", answer_reindex},
+    {"remote-forget", "(ayay)", answer_remote_forget},
     {"remote-offer", ADDRESS_TYPE, answer_remote_offer},
     {"remote-verify", ADDRESS_TYPE, answer_remote_verify},
     {"remotes", "()", answer_remotes},

@@ -4,6 +4,7 @@ libremote_a_SOURCES += remote/agent.c remote/agent.h remote/agent_private.h remo
 libremote_a_SOURCES += remote/bond.c remote/bond.h
 libremote_a_SOURCES += remote/claim.c remote/claim.h
 libremote_a_SOURCES += remote/follow.c remote/follow.h
+libremote_a_SOURCES += remote/forget.c remote/forget.h
 libremote_a_SOURCES += remote/head.c remote/head.h
 libremote_a_SOURCES += remote/pack.c remote/pack.h remote/packer.c
 libremote_a_SOURCES += remote/push.c remote/push.h remote/push_content.c remote/push_tidy.c

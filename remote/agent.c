@@ -198,10 +198,7 @@ static int open_replica(struct agent *agent, struct patience caller)
 static bool may_have_evicted(struct store *store)
 {
     g_autoptr(GPtrArray) bonds = NULL;
-    bool evicted = bonds_list(store, &bonds) != 0;
-    for (unsigned i = 0; !evicted && i < bonds->len; i++)
-        evicted = ((const struct bond *)bonds->pdata[i])->evicted;
-    return evicted;
+    return bonds_list(store, &bonds) != 0 || bonds_tell_of_eviction(bonds);
 }
 
 int agent_open(struct store *store, const struct agent_settings *settings, struct patience caller,

@@ -101,6 +101,14 @@ int bonds_list(struct store *store, GPtrArray **out)
     return 0;
 }
 
+bool bonds_tell_of_eviction(const GPtrArray *bonds)
+{
+    for (unsigned i = 0; i < bonds->len; i++)
+        if (((const struct bond *)bonds->pdata[i])->evicted)
+            return true;
+    return false;
+}
+
 static int take_match(struct store *store, GEqualFunc matches, const void *sought,
                       struct bond **out)
 {

@@ -42,6 +42,9 @@ bool bond_has_stamp(const struct bond *bond, uint64_t stamp);
 /* Every `struct bond` of a store. */
 int bonds_list(struct store *store, GPtrArray **out);
 
+/* Whether some content may be only on one of these remotes. */
+bool bonds_tell_of_eviction(const GPtrArray *bonds);
+
 /* The bond with that id, or the one last seen at that name and endpoint; or -ENOENT. */
 int bond_find(struct store *store, uint64_t id, struct bond **out);
 int bond_find_at(struct store *store, const struct address *address, struct bond **out);

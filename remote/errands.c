@@ -1,6 +1,7 @@
 /* What commands ask of the agent. */
 #include "remote/agent_private.h"
 #include "remote/follow.h"
+#include "remote/forget.h"
 #include "remote/pack.h"
 #include "remote/salvage.h"
 
@@ -18,10 +19,8 @@ struct visit {
 
 #define AUTO_VISIT __attribute__((cleanup(visit_end))) struct visit
 
-static int visit_begin(struct agent *agent, const struct errand *errand, struct visit *visit)
+static int take_turn(struct agent *agent, const struct errand *errand, struct visit *visit)
 {
-    struct patience patience = {COMMAND_PATIENCE, COMMAND_SILENCE, errand->check, errand->context};
-    TRY(remote_open(errand->address, patience, &visit->remote));
     while (pthread_mutex_trylock(&agent->turn) != 0) {
         TRY(errand->check(errand->context));
         TRY(progress_report(errand->progress, "waiting for another push", 0, 0));
@@ -29,6 +28,13 @@ static int visit_begin(struct agent *agent, const struct errand *errand, struct 
     }
     visit->agent = agent;
     return 0;
+}
+
+static int visit_begin(struct agent *agent, const struct errand *errand, struct visit *visit)
+{
+    struct patience patience = {COMMAND_PATIENCE, COMMAND_SILENCE, errand->check, errand->context};
+    TRY(remote_open(errand->address, patience, &visit->remote));
+    return take_turn(agent, errand, visit);
 }
 
 static void visit_end(struct visit *visit)
@@ -63,6 +69,17 @@ int agent_clone(struct agent *agent, const struct errand *errand, bool take_over
     AUTO_VISIT visit = {0};
     TRY(visit_begin(agent, errand, &visit));
     return follow_as_clone(agent->store, visit.remote, take_over, errand->progress);
+}
+
+int agent_forget_remote(struct agent *agent, const struct errand *errand, const char *name,
+                        const char *endpoint)
+{
+    if (agent->address && !agent->replica && g_str_equal(agent->address->name, name))
+        return fail(-EBUSY, "the mount pushes to %s; unmount, or mount without that remote, first",
+                    name);
+    AUTO_VISIT visit = {0};
+    TRY(take_turn(agent, errand, &visit));
+    return forget_remote(agent->store, name, endpoint, errand->progress);
 }
 
 static int verify_piece(struct remote *remote, const struct piece *piece)

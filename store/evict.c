@@ -24,6 +24,21 @@ uint64_t store_content_size(struct store *store)
     return db_family_size(store->db, DB_OBJECTS);
 }
 
+int store_has_evicted(struct store *store, const struct progress *progress)
+{
+    AUTO(db_cursor) cursor = db_cursor_new(store->db, NULL, DB_OBJECTS, bytes_of_text(""));
+    struct object_key first = object_key(1);
+    uint64_t done = 0;
+    for (bool on = db_seek(cursor, KEY_BYTES(first)); on; on = db_next(cursor)) {
+        struct record record;
+        TRY(record_parse(object_key_id(db_cursor_key(cursor)), db_cursor_value(cursor), &record));
+        if (record.kind == RECORD_EVICTED)
+            return 1;
+        TRY(progress_report(progress, "looking for evicted content", done++, 0));
+    }
+    return db_cursor_error(cursor);
+}
+
 /* Returns 1 if the chunk is to go. A delta comes before its base, which has a higher id. */
 static int is_expendable(const struct eviction *eviction, uint64_t id, const struct record *record,
                          size_t size)

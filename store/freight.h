@@ -50,6 +50,9 @@ int objects_discard(struct objects *objects);
 /* Returns 1 if a copy is known to hold the object, 0 if not, or an error. */
 typedef int object_test(void *context, uint64_t id);
 
+/* Returns 1 if some chunk is evicted now, 0 if none is, or an error. May read all content. */
+int store_has_evicted(struct store *store, const struct progress *progress);
+
 /* About how many bytes of the disk content takes. */
 uint64_t store_content_size(struct store *store);
 

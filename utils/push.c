@@ -26,9 +26,15 @@ static int report(const char *name, GVariant *reply)
 
 static int run(char **argv)
 {
+    gboolean forget = false;
+    const GOptionEntry options[] = {
+        {"forget", 0, 0, G_OPTION_ARG_NONE, &forget,
+         "Send nothing, and have the store forget REMOTE for good"},
+        {0},
+    };
     g_autofree char *store = NULL;
     g_auto(GStrv) operands = NULL;
-    TRY(command_parse(&push_command, argv, &(struct syntax){.store = &store, .least = 1, .most = 2},
+    TRY(command_parse(&push_command, argv, &(struct syntax){options, &store, .least = 1, .most = 2},
                       &operands));
 
     AUTO(place) place = NULL;
@@ -37,6 +43,10 @@ static int run(char **argv)
     g_autoptr(GVariant) reply = NULL;
     TRY(place_find(store, operands + 1, &place));
     TRY(client_open(place, &client));
+    if (forget) {
+        TRY(remote_forget(client, operands[0]));
+        return client_close(g_steal_pointer(&client));
+    }
     g_autofree char *mount = NULL;
     g_autofree char *root = NULL;
     if (client_mounted(client))
@@ -58,6 +68,7 @@ const struct command push_command = {
             "\n"
             "Examples:\n"
             "  pastfs push s3://backups/notes notes\n"
-            "  pastfs push /media/spare/notes --store notes.pastfs\n",
+            "  pastfs push /media/spare/notes --store notes.pastfs\n"
+            "  pastfs push --forget /media/spare/notes notes\n",
     .run = run,
 };

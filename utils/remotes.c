@@ -171,6 +171,54 @@ int remotes_name_unreached(struct client *client)
     return 0;
 }
 
+/* The endpoints at which the store knows a remote of that name. They point into `reply`. */
+static GPtrArray *endpoints_of(GVariant *reply, const char *name)
+{
+    GPtrArray *endpoints = g_ptr_array_new();
+    GVariantIter list;
+    g_variant_iter_init(&list, reply);
+    for (struct status status; next_status(&list, &status);)
+        if (g_str_equal(status.name, name) &&
+            !g_ptr_array_find_with_equal_func(endpoints, status.endpoint, g_str_equal, NULL))
+            g_ptr_array_add(endpoints, (char *)status.endpoint);
+    return endpoints;
+}
+
+static int forget_among(struct client *client, const char *name, GPtrArray *endpoints)
+{
+    if (endpoints->len == 0)
+        return fail(-ENOENT, "%s is not a remote of this store; `pastfs status` lists them", name);
+    AUTO(address) address = NULL;
+    unsigned chosen = 0;
+    if (endpoints->len > 1) {
+        TRY(address_resolve(name, NULL, NULL, &address));
+        if (!g_ptr_array_find_with_equal_func(endpoints, address->endpoint, g_str_equal, &chosen))
+            return fail(-EINVAL,
+                        "%s is on several servers, which `pastfs status --json` lists; name one "
+                        "in AWS_ENDPOINT_URL",
+                        name);
+    }
+    return client_call(client, "remote-forget",
+                       g_variant_new("(^ay^ay)", name, endpoints->pdata[chosen]), NULL, NULL);
+}
+
+/* A directory that is named as `status` names it is not looked at, since its disk may hang. */
+int remote_forget(struct client *client, const char *text)
+{
+    g_autoptr(GVariant) reply = NULL;
+    g_autofree char *name = NULL;
+    TRY(as_usage(address_parse(text, &name)));
+    TRY(client_call(client, "remotes", NULL, REMOTES_TYPE, &reply));
+    g_autoptr(GPtrArray) as_typed = endpoints_of(reply, name);
+    if (as_typed->len > 0)
+        return forget_among(client, name, as_typed);
+
+    g_autofree char *resolved = NULL;
+    TRY(remote_spell(text, NULL, NULL, &resolved));
+    g_autoptr(GPtrArray) endpoints = endpoints_of(reply, resolved);
+    return forget_among(client, resolved, endpoints);
+}
+
 /* The store's owner decides what it remembers, so nobody else's keys go where it points. */
 static int find_again(const struct status *status, const char *store, struct address **out)
 {

@@ -25,6 +25,9 @@ int remote_cache(const char *name, const char *mount, char **store);
 /* Gives the daemon this process's keys to each remote that it has them for. */
 int remotes_offer(struct client *client, const char *store);
 
+/* Has a store forget one of its remotes, which is not contacted. */
+int remote_forget(struct client *client, const char *text);
+
 /* Verifies each remote of a store, and has its damage sent again. Returns an exit status. */
 int remotes_verify(struct client *client, const char *store);
 
