@@ -8,6 +8,7 @@
 #include "fs/control.h"
 #include "fs/options.h"
 #include "lib/log.h"
+#include "lib/profiles.h"
 
 #include <fcntl.h>
 #include <ftw.h>
@@ -83,6 +84,7 @@ static int prepare_process(struct daemon *daemon)
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 
+    profiles_anchor();
     daemon->signals = signalfd(-1, &stops, SFD_CLOEXEC);
     return daemon->signals < 0 || chdir("/") != 0 ? fail_errno("cannot start the daemon") : 0;
 }

@@ -104,10 +104,11 @@ static int find_server(const struct profile *profile, const char *endpoint, cons
     address->region = g_ascii_strdown(*found ? found : "us-east-1", -1);
 
     g_autofree char *bundle = setting(profile, variable("AWS_CA_BUNDLE"), "ca_bundle");
+    g_autofree char *path = profiles_path(bundle);
     g_autoptr(GError) error = NULL;
     if (!*bundle)
         address->authorities = g_strdup("");
-    else if (!g_file_get_contents(bundle, &address->authorities, NULL, &error))
+    else if (!g_file_get_contents(path, &address->authorities, NULL, &error))
         return fail(-EINVAL, "cannot read the CA bundle: %s", error->message);
     return 0;
 }

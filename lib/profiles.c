@@ -3,6 +3,8 @@
 
 #include "lib/files.h"
 
+#include <unistd.h>
+
 static const char LINE[] =
     "^ \\x{feff}? (?<indent> \\s*+)"
     "(?: (?: \\[ \\s* (?:profile \\s+)? \"? (?<section> [^]]+?) \"? \\s* \\]"
@@ -17,6 +19,19 @@ struct reading {
     char *parent;  /* the last name, if it had no value; else NULL */
     size_t indent; /* of that name */
 };
+
+static char *anchor; /* or NULL, for the working directory */
+
+void profiles_anchor(void)
+{
+    anchor = getcwd(NULL, 0);
+}
+
+char *profiles_path(const char *named)
+{
+    g_autofree char *path = expand_home(named);
+    return g_build_filename(anchor && *path != '/' ? anchor : "", path, NULL);
+}
 
 static char *key_of(const char *section, const char *name)
 {
@@ -88,7 +103,7 @@ static int read_file(GHashTable *profiles, const char *variable, const char *nam
 {
     const char *named = g_getenv(variable) ?: "";
     g_autofree char *path =
-        *named ? expand_home(named) : g_build_filename(g_get_home_dir(), ".aws", name, NULL);
+        *named ? profiles_path(named) : g_build_filename(g_get_home_dir(), ".aws", name, NULL);
     g_autofree char *bytes = NULL;
     g_autoptr(GError) error = NULL;
     gsize size;

@@ -3,6 +3,12 @@
 
 #include "lib/base.h"
 
+/* Keeps relative names of files counting from the present working directory. Before any thread. */
+void profiles_anchor(void);
+
+/* The path of a file that a variable or a setting names. */
+char *profiles_path(const char *named);
+
 /* Reads both files into one table. What the credentials say overrules the config. */
 int profiles_read(GHashTable **out);
 

@@ -116,6 +116,13 @@ static int verify_pieces(struct remote *remote, GHashTable *verdicts,
     return 0;
 }
 
+/* The advice is to do what is being done. A very long message has been cut before it. */
+static char *without_advice(const char *message)
+{
+    const char *advice = strrchr(message, ';');
+    return advice ? g_strndup(message, advice - message) : g_strdup(message);
+}
+
 /* Adds to `damaged` those of the head's pieces that have a message. */
 static void gather_damage(const struct head *head, GHashTable *verdicts, GHashTable *damaged)
 {
@@ -124,9 +131,8 @@ static void gather_damage(const struct head *head, GHashTable *verdicts, GHashTa
         for (unsigned i = 0; i < head->pieces[kind]->len; i++) {
             struct piece_name name = piece_name(PIECE(head->pieces[kind], i));
             const char *message = g_hash_table_lookup(verdicts, name.text);
-            if (message) /* without the advice to do what is being done */
-                g_hash_table_insert(damaged, g_strdup(name.text),
-                                    g_strndup(message, strrchr(message, ';') - message));
+            if (message)
+                g_hash_table_insert(damaged, g_strdup(name.text), without_advice(message));
         }
 }
 

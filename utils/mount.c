@@ -108,8 +108,6 @@ static int run(char **argv)
     g_autofree char *options = option_lists ? g_strjoinv(",", option_lists) : NULL;
     if (replica && (!operands[1] || adopting))
         return bad_usage("--replica takes a REMOTE and an empty DIR");
-    if (!replica && operands[1] && address_is_s3(operands[0]))
-        return bad_usage("to mount a remote, add --replica, or `pastfs clone` it first");
     TRY(replica ? plan_replica(operands[0], directory, &store, &options)
                 : path_resolve(operands[1] ? operands[0] : beside, &store));
     TRY(remote_spell_option(&options, store, directory));

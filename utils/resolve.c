@@ -1,5 +1,6 @@
 #include "utils/resolve.h"
 
+#include "lib/address.h"
 #include "utils/command.h"
 #include "utils/mounts.h"
 
@@ -70,6 +71,9 @@ int path_resolve_to_mount(const GPtrArray *mounts, const char *path, char **out)
 {
     if (!*path)
         return bad_usage("a path is empty; the working directory is '.'");
+    if (g_ascii_strncasecmp(path, S3_SCHEME, strlen(S3_SCHEME)) == 0)
+        return bad_usage("a remote stands where a local path belongs; it comes first in `push "
+                         "REMOTE DIR`, `clone REMOTE STORE` and `mount --replica REMOTE DIR`");
     g_autofree char *start = NULL;
     if (*path != '/')
         TRY(working_directory(&start));
