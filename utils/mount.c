@@ -64,8 +64,7 @@ static int plan_replica(const char *remote, const char *directory, char **store,
     g_autofree char *name = NULL;
     TRY(remote_spell(remote, NULL, directory, &name));
     TRY(remote_cache(name, directory, store));
-    if (strchr(name, ','))
-        return bad_usage("a mount cannot take %s, which has a comma, as its remote", name);
+    TRY(remote_check_option(name));
     g_autofree char *others = *options;
     *options = g_strconcat("replica,remote=", name, ",", others, NULL);
     return 0;

@@ -50,6 +50,13 @@ int remote_pack(const struct client *client, const struct address *address, GVar
     return 0;
 }
 
+int remote_check_option(const char *name)
+{
+    if (strchr(name, ','))
+        return bad_usage("a mount cannot take %s, which has a comma, as its remote", name);
+    return 0;
+}
+
 int remote_spell_option(char **options, const char *store, const char *mount)
 {
     if (!*options)
@@ -60,8 +67,7 @@ int remote_spell_option(char **options, const char *store, const char *mount)
             continue;
         g_autofree char *name = NULL;
         TRY(remote_spell(*option + strlen(OPTION), store, mount, &name));
-        if (strchr(name, ','))
-            return bad_usage("a mount cannot take %s, which has a comma, as its remote", name);
+        TRY(remote_check_option(name));
         g_free(*option);
         *option = g_strconcat(OPTION, name, NULL);
     }

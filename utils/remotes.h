@@ -16,6 +16,9 @@ int remote_find(const char *text, const char *store, const char *mount, struct a
 /* Gives a floating value to send to a daemon, unless that would hand keys to another user. */
 int remote_pack(const struct client *client, const struct address *address, GVariant **out);
 
+/* Refuses a remote whose name cannot stand in a list of mount options. */
+int remote_check_option(const char *name);
+
 /* Replaces the remote in a list of mount options by its spelling. `*options` may be NULL. */
 int remote_spell_option(char **options, const char *store, const char *mount);
 
