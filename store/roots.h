@@ -8,6 +8,6 @@
 #include "store/id_set.h"
 #include "store/store.h"
 
-/* Gives roots of entries that are chunks: all of them, unless some content is damaged. */
+/* Gives roots of entries that are chunks: all of them, or none if a root is damaged. */
 int roots_find_chunks(struct store *store, const struct db_snapshot *snapshot,
                       const struct progress *progress, struct id_set **out);

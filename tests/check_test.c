@@ -8,6 +8,7 @@
 #include "store/lookup.h"
 #include "store/object_record.h"
 #include "store/query.h"
+#include "store/reclaim.h"
 #include "tests/ok.h"
 
 #include <stdio.h>
@@ -54,6 +55,13 @@ static void make_store(void)
     oldest.inode = 0;
     OK(lookup_all_entries(store, NULL, take_oldest, NULL));
     OK(lookup_entry(store, NULL, dir.id, "f", TIME_NEVER, &current));
+}
+
+static void remove_store(void)
+{
+    OK(store_close(store));
+    remove_tree(directory);
+    g_free(directory);
 }
 
 static void delete_key(enum db_family family, uint8_t kind, uint64_t id)
@@ -422,10 +430,7 @@ static void test_damage(const void *data)
     save("four", &file.state.content);
     g_assert_cmpuint(file.state.content.root, >, current.state.content.root);
     g_assert_cmpint(run(store_check, damage).all > 0, ==, damage->outcome == DAMAGE);
-
-    OK(store_close(store));
-    remove_tree(directory);
-    g_free(directory);
+    remove_store();
 }
 
 static void test_every_diagnosis_is_provoked(void)
@@ -438,10 +443,51 @@ static void test_every_diagnosis_is_provoked(void)
             g_error("no store provokes %s", diagnoses[diagnosis].name);
 }
 
+static void set_record_kind(uint64_t id, enum record_kind kind)
+{
+    struct object_key key = object_key(id);
+    AUTO(db_value) value = NULL;
+    OK(db_get(store->db, NULL, DB_OBJECTS, KEY_BYTES(key), &value));
+    struct bytes record = db_value_bytes(value);
+    g_autofree uint8_t *changed = g_memdup2(record.data, record.size);
+    changed[0] = kind;
+    AUTO(db_batch) change = db_batch_new(store->db);
+    db_put(change, DB_OBJECTS, KEY_BYTES(key), bytes_of(changed, record.size));
+    OK(db_write(change));
+}
+
+static int reclaim(void)
+{
+    TIDYING(store);
+    return store_reclaim(store, NULL, RECLAIM_NOW, NULL, &(struct reclaimed){0});
+}
+
+static void test_a_list_that_passes_for_a_chunk_keeps_what_it_lists(void)
+{
+    make_store();
+    {
+        AUTO(draft) draft = draft_new(store->objects, NULL);
+        OK(draft_write(draft, OBJECT_SIZE_MAX / 2, bytes_of_text("after a hole")));
+        OK(draft_save(draft, &file.state.content));
+        OK(tree_save(store, &NOW, &file));
+    }
+    uint64_t root = file.state.content.root;
+    save("four", &file.state.content);
+
+    set_record_kind(root, RECORD_PLAIN);
+    g_assert_cmpint(reclaim(), ==, -EIO);
+    set_record_kind(root, RECORD_LIST);
+    OK(reclaim());
+    g_assert_cmpuint(run(store_check, DAMAGES).all, ==, 0);
+    remove_store();
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/every-diagnosis-is-provoked", test_every_diagnosis_is_provoked);
+    g_test_add_func("/a-list-that-passes-for-a-chunk-keeps-what-it-lists",
+                    test_a_list_that_passes_for_a_chunk_keeps_what_it_lists);
     for (const struct damage *damage = DAMAGES; damage < DAMAGES + G_N_ELEMENTS(DAMAGES);
          damage++) {
         g_autofree char *name =
