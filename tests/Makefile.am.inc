@@ -61,6 +61,7 @@ unit_tests += tests/channel_test
 unit_tests += tests/check_test
 unit_tests += tests/collector_test
 unit_tests += tests/content_check_test
+unit_tests += tests/db_test
 unit_tests += tests/deltas_test
 unit_tests += tests/draft_model_test
 unit_tests += tests/draft_test
