@@ -164,15 +164,18 @@ def remove(writer, random, daemon):
 
 @operation(2)
 def restore(writer, random, daemon):
-    path = f"{writer.name}/restored"
+    path, twin = f"{writer.name}/restored", f"{writer.name}/twin"
     save_pieces(writer, path, [random.choice([40, 9000])])
+    if twin not in writer.tree and random.random() < 0.5:
+        link_as(writer, path, twin)
     file, then = writer.tree[path], spell(writer.steps[-1].after)
-    linked = list(writer.tree.values()).count(file) > 1  # once removed, it would be linked anew
-    if random.random() < 0.5 or linked:
+    if random.random() < 0.5:
         save_pieces(writer, path, [900])
+        changes = rewritten(writer, path, file.content)
     else:
         remove_path(writer, path)
-    with writer.step(f"restore {path}", rewritten(writer, path, file.content)):
+        changes = {path: file}  # so it is one file again with any other names that it had
+    with writer.step(f"restore {path}", changes):
         daemon.run("restore", path, "--at", then)
 
 
