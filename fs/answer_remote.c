@@ -74,11 +74,11 @@ int answer_clone(struct call *call, GVariant *arguments)
 
 int answer_remote_forget(struct call *call, GVariant *arguments)
 {
-    const char *name, *endpoint;
-    g_variant_get(arguments, "(^&ay^&ay)", &name, &endpoint);
+    struct address address = {0};
+    g_variant_get(arguments, "(^&ay^&ay)", &address.name, &address.endpoint);
     TRY(need_agent(call));
-    struct errand errand = errand_of(call, NULL);
-    return agent_forget_remote(call->agent, &errand, name, endpoint);
+    struct errand errand = errand_of(call, &address);
+    return agent_forget_remote(call->agent, &errand);
 }
 
 int answer_remote_offer(struct call *call, GVariant *arguments)

@@ -52,9 +52,8 @@ struct errand {
 int agent_push(struct agent *agent, const struct errand *errand, int64_t limit, struct pushed *out);
 int agent_clone(struct agent *agent, const struct errand *errand, bool take_over);
 
-/* As forget_remote(), but never for the mount's own. The errand needs no address. */
-int agent_forget_remote(struct agent *agent, const struct errand *errand, const char *name,
-                        const char *endpoint);
+/* As forget_remote(), but never for the mount's own. The address needs no keys. */
+int agent_forget_remote(struct agent *agent, const struct errand *errand);
 
 /* Has reads and repairs use this address for its remote. */
 void agent_offer(struct agent *agent, const struct address *address);

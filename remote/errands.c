@@ -30,10 +30,14 @@ static int take_turn(struct agent *agent, const struct errand *errand, struct vi
     return 0;
 }
 
+static struct patience patience_of(const struct errand *errand)
+{
+    return (struct patience){COMMAND_PATIENCE, COMMAND_SILENCE, errand->check, errand->context};
+}
+
 static int visit_begin(struct agent *agent, const struct errand *errand, struct visit *visit)
 {
-    struct patience patience = {COMMAND_PATIENCE, COMMAND_SILENCE, errand->check, errand->context};
-    TRY(remote_open(errand->address, patience, &visit->remote));
+    TRY(remote_open(errand->address, patience_of(errand), &visit->remote));
     return take_turn(agent, errand, visit);
 }
 
@@ -71,15 +75,16 @@ int agent_clone(struct agent *agent, const struct errand *errand, bool take_over
     return follow_as_clone(agent->store, visit.remote, take_over, errand->progress);
 }
 
-int agent_forget_remote(struct agent *agent, const struct errand *errand, const char *name,
-                        const char *endpoint)
+int agent_forget_remote(struct agent *agent, const struct errand *errand)
 {
+    const char *name = errand->address->name;
     if (agent->address && !agent->replica && g_str_equal(agent->address->name, name))
         return fail(-EBUSY, "the mount pushes to %s; unmount, or mount without that remote, first",
                     name);
     AUTO_VISIT visit = {0};
     TRY(take_turn(agent, errand, &visit));
-    return forget_remote(agent->store, name, endpoint, errand->progress);
+    return forget_remote(agent->store, agent->sources, errand->address, patience_of(errand),
+                         errand->progress);
 }
 
 static int verify_piece(struct remote *remote, const struct piece *piece)

@@ -1,11 +1,11 @@
 /* Making a store forget a remote, without losing the way to what it has evicted. */
 #pragma once
 
-#include "remote/bond.h"
+#include "remote/sources.h"
 
 /*
- * Deletes, durably, each bond with that name and endpoint. Makes no request. While content is
- * evicted it is -EBUSY, unless a remote that stays is known to hold all of it.
+ * Deletes, durably, each bond with the address's name and endpoint, and makes no request there.
+ * While content is evicted it is -EBUSY, unless the tables of a remote that stays list all of it.
  */
-int forget_remote(struct store *store, const char *name, const char *endpoint,
-                  const struct progress *progress);
+int forget_remote(struct store *store, struct sources *sources, const struct address *address,
+                  struct patience patience, const struct progress *progress);

@@ -1,6 +1,5 @@
 #include "remote/sources.h"
 
-#include "remote/bond.h"
 #include "remote/pack.h"
 
 #include <unistd.h>
@@ -98,10 +97,9 @@ void sources_offer(struct sources *sources, const struct address *address)
     g_hash_table_remove_all(sources->open);
 }
 
-static int open_source(struct sources *sources, const struct bond *bond, struct source **out)
+static int reach(const struct sources *sources, const struct bond *bond, struct patience patience,
+                 struct remote **out)
 {
-    if ((*out = g_hash_table_lookup(sources->open, &bond->id)))
-        return 0;
     const struct address *offered = find_offered(sources, bond->name, bond->endpoint, true);
     AUTO(address) remembered = NULL;
     if (!offered && geteuid() != store_owner(sources->store))
@@ -109,9 +107,22 @@ static int open_source(struct sources *sources, const struct bond *bond, struct 
                     bond->name);
     if (!offered)
         TRY(address_resolve(bond->name, bond->endpoint, bond->region, &remembered));
+    return remote_open(offered ?: remembered, patience, out);
+}
 
+int sources_reach(struct sources *sources, const struct bond *bond, struct patience patience,
+                  struct remote **out)
+{
+    LOCKED(&sources->lock);
+    return reach(sources, bond, patience, out);
+}
+
+static int open_source(struct sources *sources, const struct bond *bond, struct source **out)
+{
+    if ((*out = g_hash_table_lookup(sources->open, &bond->id)))
+        return 0;
     struct remote *remote;
-    TRY(remote_open(offered ?: remembered, sources->patience, &remote));
+    TRY(reach(sources, bond, sources->patience, &remote));
     *out = g_new(struct source, 1);
     **out = (struct source){bond->id, remote};
     g_hash_table_add(sources->open, *out);

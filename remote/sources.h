@@ -8,8 +8,7 @@
  */
 #pragma once
 
-#include "lib/address.h"
-#include "remote/transport.h"
+#include "remote/bond.h"
 #include "store/freight.h"
 
 struct sources;
@@ -18,6 +17,10 @@ struct sources *sources_new(struct store *store, struct patience patience);
 void sources_free(struct sources *sources);
 
 void sources_offer(struct sources *sources, const struct address *address);
+
+/* Opens a bond's remote for the caller's own use. Makes no request. */
+int sources_reach(struct sources *sources, const struct bond *bond, struct patience patience,
+                  struct remote **out);
 
 /* An object_source. */
 int sources_fetch(void *context, uint64_t id, GBytes **record);

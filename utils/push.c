@@ -44,6 +44,7 @@ static int run(char **argv)
     TRY(place_find(store, operands + 1, &place));
     TRY(client_open(place, &client));
     if (forget) {
+        TRY(remotes_offer(client, place->store));
         TRY(remote_forget(client, operands[0]));
         return client_close(g_steal_pointer(&client));
     }
