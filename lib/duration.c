@@ -103,14 +103,27 @@ bool scan_span(const char **at, struct span *out)
     return found;
 }
 
-/* Returns what is wrong with the text, or NULL. */
-static const char *read_duration(const char *folded, int64_t *out)
+/* Beside another unit, as in "1H30M", it is plainly minutes. */
+static bool has_lone_capital_m(const char *text, const char *folded)
 {
+    scan_amount(&folded, &(struct amount){0});
+    scan_term_gap(&folded);
+    return g_str_equal(folded, "m") && !strchr(text, 'm');
+}
+
+/* Returns what is wrong with the text, or NULL. */
+static const char *read_duration(const char *text, int64_t *out)
+{
+    g_autofree char *folded = fold_text(text);
+    const char *at = folded;
     struct span span;
-    if (!scan_span(&folded, &span) || *folded)
+    if (!scan_span(&at, &span) || *at)
         return "write a number and a unit, as in 90s, 10m, 2h, 7d, 4w or \"1 hour 30 minutes\"";
     if (span.months)
         return "months and years vary in length; write days or weeks, as in 30d or 52w";
+    if (has_lone_capital_m(text, folded))
+        return "M is months to some and minutes to others; write 10m for minutes, or days, as in "
+               "30d";
     int64_t length = time_of_seconds(span.seconds, span.nanoseconds);
     if (length == TIME_NEVER)
         return "the longest is 292 years";
@@ -121,11 +134,7 @@ static const char *read_duration(const char *folded, int64_t *out)
 int duration_parse(const char *text, int64_t *out)
 {
     TRY(check_length(text, "duration"));
-    g_autofree char *folded = fold_text(text);
-    const char *cause = g_regex_match_simple("^[\\s\\d]+M\\s*$", text, G_REGEX_RAW, 0)
-                            ? "M is months to some and minutes to others; write 10m for minutes, "
-                              "or days, as in 30d"
-                            : read_duration(folded, out);
+    const char *cause = read_duration(text, out);
     if (!cause)
         return 0;
     g_autofree char *quoted = quote_text(text);
