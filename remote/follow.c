@@ -46,11 +46,20 @@ static int replay_afresh(void *following, struct store *fresh)
     return replay(following, fresh, NULL);
 }
 
-/* The bond is how reads find the remote. */
+/* The bond is how reads find the remote. On one that was followed before, ids mean other bytes. */
 static int note_bond(struct store *store, const struct remote *remote)
 {
-    AUTO(bond) bond = NULL;
-    if (bond_find(store, remote->head->id, &bond) == 0 && bond->role == ROLE_REPLICA)
+    g_autoptr(GPtrArray) bonds = NULL;
+    bool known = false;
+    TRY(bonds_list(store, &bonds));
+    for (unsigned i = 0; i < bonds->len; i++) {
+        const struct bond *bond = bonds->pdata[i];
+        if (bond->id == remote->head->id)
+            known = bond->role == ROLE_REPLICA;
+        else
+            TRY(bond_delete(store, bond));
+    }
+    if (known)
         return 0;
     AUTO(bond) fresh = bond_new(remote, remote->head->id);
     fresh->role = ROLE_REPLICA;
