@@ -1,6 +1,7 @@
 #include "fs/options.h"
 
 #include "fs/mount.h"
+#include "lib/size.h"
 
 #include <fnmatch.h>
 

@@ -29,6 +29,7 @@ libbase_a_SOURCES += lib/patterns.c lib/patterns.h
 libbase_a_SOURCES += lib/profiles.c lib/profiles.h
 libbase_a_SOURCES += lib/room.c lib/room.h
 libbase_a_SOURCES += lib/rule.c lib/rule.h
+libbase_a_SOURCES += lib/size.c lib/size.h
 libbase_a_SOURCES += lib/sorter.c lib/sorter.h
 libbase_a_SOURCES += lib/steps.h
 libbase_a_SOURCES += lib/time_clock.c

@@ -38,6 +38,3 @@ GVariant *address_pack(const struct address *address);
 
 /* Refuses what address_resolve() would not give. */
 int address_unpack(GVariant *value, struct address **out);
-
-/* Reads a size such as 500M, 1.5 GiB or 20GB. K, M, G and T alone are powers of 1024. */
-int size_parse(const char *text, uint64_t *out);

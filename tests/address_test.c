@@ -1,5 +1,6 @@
 /* Remotes, sizes and the files under ~/.aws, as people write them. Nothing here makes a request. */
 #include "lib/address.h"
+#include "lib/size.h"
 
 #include <glib/gstdio.h>
 

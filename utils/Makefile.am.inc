@@ -47,4 +47,5 @@ pastfs_SOURCES += utils/restore.c
 pastfs_SOURCES += utils/reverting.c utils/reverting.h
 pastfs_SOURCES += utils/undo.c
 pastfs_SOURCES += utils/clone.c utils/push.c utils/remotes.c utils/remotes.h
+pastfs_SOURCES += utils/remote_names.c utils/remote_names.h
 pastfs_SOURCES += utils/complete.c utils/complete.h

@@ -1,5 +1,6 @@
 /* pastfs clone: makes a store from a remote. */
 #include "utils/command.h"
+#include "utils/remote_names.h"
 #include "utils/remotes.h"
 
 static int run(char **argv)

@@ -5,7 +5,8 @@
 #include "utils/command.h"
 #include "utils/daemon.h"
 #include "utils/mounts.h"
-#include "utils/remotes.h"
+#include "utils/place.h"
+#include "utils/remote_names.h"
 #include "utils/terminal.h"
 
 #include <fcntl.h>

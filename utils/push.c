@@ -1,6 +1,7 @@
 /* pastfs push: sends a remote what it lacks. */
 #include "utils/command.h"
 #include "utils/printer.h"
+#include "utils/remote_names.h"
 #include "utils/remotes.h"
 #include "utils/terminal.h"
 

@@ -1,29 +1,11 @@
-/* What the commands that deal with remotes share. */
+/* What commands ask a daemon about a store's remotes. */
 #pragma once
 
 #include "lib/address.h"
 #include "utils/client.h"
 
-/*
- * Spells a remote as the daemon wants it. A directory must lie apart from `store` and `mount`,
- * either of which may be NULL.
- */
-int remote_spell(const char *text, const char *store, const char *mount, char **name);
-
-/* The same, with its endpoint and keys from this process's environment. */
-int remote_find(const char *text, const char *store, const char *mount, struct address **out);
-
 /* Gives a floating value to send to a daemon, unless that would hand keys to another user. */
 int remote_pack(const struct client *client, const struct address *address, GVariant **out);
-
-/* Refuses a remote whose name cannot stand in a list of mount options. */
-int remote_check_option(const char *name);
-
-/* Replaces the remote in a list of mount options by its spelling. `*options` may be NULL. */
-int remote_spell_option(char **options, const char *store, const char *mount);
-
-/* The store in which a replica of a remote on that directory keeps what it has fetched. */
-int remote_cache(const char *name, const char *mount, char **store);
 
 /* Gives the daemon this process's keys to each remote that it has them for. */
 int remotes_offer(struct client *client, const char *store);
