@@ -50,7 +50,9 @@ static int read_remote(const char *text, char **remote)
 static int read_local_size(const char *text, uint64_t *size)
 {
     TRY(size_parse(text, size));
-    return *size >= LOCAL_SIZE_MIN ? 0 : fail(-EINVAL, "local_size must be 1M at the least");
+    if (*size < LOCAL_SIZE_MIN)
+        return fail(-EINVAL, "local_size must be 1M at the least, and '%s' is less", text);
+    return 0;
 }
 
 int options_parse(const char *text, struct options *out)

@@ -24,6 +24,9 @@ int remote_spell(const char *text, const char *store, const char *mount, char **
     TRY(as_usage(address_parse(text, name)));
     if (address_is_s3(*name))
         return 0;
+    /* As from a script with CRLF, which would quietly push to a second remote beside the first. */
+    if (g_ascii_isspace(text[strlen(text) - 1]))
+        return bad_usage("the remote '%s' ends in white space; if its name does, add a /", text);
     g_clear_pointer(name, g_free);
     TRY(path_resolve(text, name));
     TRY(check_apart(*name, store));
