@@ -5,9 +5,9 @@ unset "${!AWS_@}" XDG_CACHE_HOME
 export AWS_ACCESS_KEY_ID=pastfs-test AWS_SECRET_ACCESS_KEY=not-much-of-a-secret
 export AWS_ENDPOINT_URL=no-server-is-set
 
-# remote_field NAME [DIRECTORY]: what status says of the first remote.
+# remote_field NAME [DIRECTORY]: what status says of the mount's own remote, or else of the first.
 remote_field() {
-    pastfs status --json "${2:-$HOME/mnt}" | jq -r ".remotes[0].$1"
+    pastfs status --json "${2:-$HOME/mnt}" | jq -r ".remotes | (map(select(.continuous)) + .)[0].$1"
 }
 
 # caught_up [DIRECTORY]
