@@ -3,6 +3,8 @@
 #include "lib/time_scan.h"
 #include "lib/times.h"
 
+#define DOUBTFUL_M "M is months to some and minutes to others; write 10m for minutes"
+
 struct unit {
     const char *name, *other_names;
     int64_t milliseconds, months;
@@ -104,11 +106,29 @@ bool scan_span(const char **at, struct span *out)
 }
 
 /* Beside another unit, as in "1H30M", it is plainly minutes. */
-static bool has_lone_capital_m(const char *text, const char *folded)
+static bool has_lone_capital_m(const char *text)
 {
-    scan_amount(&folded, &(struct amount){0});
-    scan_term_gap(&folded);
-    return g_str_equal(folded, "m") && !strchr(text, 'm');
+    g_autofree char *without_small_m = g_strdelimit(g_strdup(text), "m", 'x');
+    g_autofree char *folded = fold_text(without_small_m);
+    for (const char *at = folded, *term = at; *at; term = at) {
+        if (!scan_span(&at, &(struct span){0})) {
+            at++;
+            continue;
+        }
+        scan_amount(&term, &(struct amount){0});
+        scan_term_gap(&term);
+        if (*term == 'm' && term + 1 == at)
+            return true;
+    }
+    return false;
+}
+
+int time_refuse_doubtful(const char *text)
+{
+    if (!reads_as_time(text) || !has_lone_capital_m(text))
+        return 0;
+    g_autofree char *quoted = quote_text(text);
+    return fail(-EINVAL, "in %s, " DOUBTFUL_M ", or 6mo for months", quoted);
 }
 
 /* Returns what is wrong with the text, or NULL. */
@@ -121,9 +141,8 @@ static const char *read_duration(const char *text, int64_t *out)
         return "write a number and a unit, as in 90s, 10m, 2h, 7d, 4w or \"1 hour 30 minutes\"";
     if (span.months)
         return "months and years vary in length; write days or weeks, as in 30d or 52w";
-    if (has_lone_capital_m(text, folded))
-        return "M is months to some and minutes to others; write 10m for minutes, or days, as in "
-               "30d";
+    if (has_lone_capital_m(text))
+        return DOUBTFUL_M ", or days, as in 30d";
     int64_t length = time_of_seconds(span.seconds, span.nanoseconds);
     if (length == TIME_NEVER)
         return "the longest is 292 years";

@@ -35,6 +35,9 @@ int time_parse(const char *text, const struct time_context *context, struct time
 int window_parse(const char *text, const struct time_context *context, struct time_reading *out);
 int duration_parse(const char *text, int64_t *out);
 
+/* For a time or window that says what to destroy: fails as those do on "6M ago" and the like. */
+int time_refuse_doubtful(const char *text);
+
 /* A duration in words that duration_parse() reads, as in "1 day 12 hours". To the millisecond. */
 char *duration_words(int64_t duration);
 

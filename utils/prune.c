@@ -71,8 +71,10 @@ static int run(char **argv)
     TRY(client_open(place, &client));
     struct pruning pruning = {client, .by_age = before};
     TRY(client_now(client, &pruning.now));
-    if (before)
+    if (before) {
         TRY(client_parse_time(client, before, &pruning.before));
+        TRY(as_usage(time_refuse_doubtful(before)));
+    }
     if (!yes && !dry_run)
         TRY(ask(&pruning));
 

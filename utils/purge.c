@@ -115,8 +115,10 @@ static int run(char **argv)
     TRY(place_find(store, operands, &place));
     TRY(client_open(place, &client));
     struct time_reading reading = {WINDOW_ALL};
-    if (during)
+    if (during) {
         TRY(client_parse_window(client, during, &reading));
+        TRY(as_usage(time_refuse_doubtful(during)));
+    }
     struct purging purging = {client, place, .window = reading.window};
     TRY(client_now(client, &purging.now));
     if (!yes && !dry_run)
