@@ -75,10 +75,15 @@ int agent_clone(struct agent *agent, const struct errand *errand, bool take_over
     return follow_as_clone(agent->store, visit.remote, take_over, errand->progress);
 }
 
+static bool mount_pushes_to(const struct agent *agent, const char *name)
+{
+    return agent->address && !agent->replica && g_str_equal(agent->address->name, name);
+}
+
 int agent_forget_remote(struct agent *agent, const struct errand *errand)
 {
     const char *name = errand->address->name;
-    if (agent->address && !agent->replica && g_str_equal(agent->address->name, name))
+    if (mount_pushes_to(agent, name))
         return fail(-EBUSY, "the mount pushes to %s; unmount, or mount without that remote, first",
                     name);
     AUTO_VISIT visit = {0};
@@ -178,6 +183,18 @@ static int verify_head(struct store *store, struct remote *remote, const struct 
     return unrepaired(salvage(store, remote, errand->progress));
 }
 
+/* A remote that the mount has yet to begin is not one that has lost its head. */
+static int begin_if_due(const struct visit *visit, const struct errand *errand, int64_t limit)
+{
+    struct store *store = visit->agent->store;
+    AUTO(bond) bond = NULL;
+    if (!mount_pushes_to(visit->agent, errand->address->name) ||
+        bond_find_at(store, errand->address, &bond) != -ENOENT)
+        return 0;
+    struct push_job job = {CLAIM_QUIETLY, limit, .progress = errand->progress};
+    return push(store, visit->remote, &job, &(struct pushed){0});
+}
+
 int agent_verify(struct agent *agent, const struct errand *errand, int64_t limit,
                  damage_visitor *hear, struct verified *out)
 {
@@ -185,6 +202,7 @@ int agent_verify(struct agent *agent, const struct errand *errand, int64_t limit
     TRY(visit_begin(agent, errand, &visit));
     g_autoptr(GHashTable) damaged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     *out = (struct verified){0};
+    TRY(begin_if_due(&visit, errand, limit));
     TRY(verify_head(agent->store, visit.remote, errand, hear, out));
     TRY(find_damage(visit.remote, errand->progress, damaged, &out->pieces));
     out->damaged += g_hash_table_size(damaged);
