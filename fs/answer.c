@@ -77,9 +77,9 @@ int call_open_history(struct call *call, int64_t until, struct history **out)
     return history_open(call->store, until, out);
 }
 
-int call_note_gaps(struct call *call, const struct history *history)
+int call_note_gaps(struct call *call, uint64_t gaps)
 {
-    if (!history_gaps(history))
+    if (!gaps)
         return 0;
     return call_note(call, "this answer has gaps, where versions were pruned or purged");
 }

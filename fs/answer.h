@@ -65,8 +65,8 @@ void call_settle(struct call *call);
 /* history_open(), after call_settle(). */
 int call_open_history(struct call *call, int64_t until, struct history **out);
 
-/* Says on standard error that the answer has gaps, if `history` has met any. */
-int call_note_gaps(struct call *call, const struct history *history);
+/* Says on standard error that the answer has gaps, if history_gaps() has counted any. */
+int call_note_gaps(struct call *call, uint64_t gaps);
 
 /* Fails with -ENOENT, naming it, for a path that nothing ever had. `paths` ends with NULL. */
 int call_require_paths(struct call *call, struct history *history, char *const *paths);

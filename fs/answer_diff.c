@@ -72,5 +72,5 @@ int answer_diff(struct call *call, GVariant *arguments)
     };
     TRY(compare_visit(history, &query, add_difference, &diffing));
     TRY(drain(&diffing));
-    return call_note_gaps(call, history);
+    return call_note_gaps(call, history_gaps(history));
 }

@@ -16,5 +16,5 @@ int answer_log(struct call *call, GVariant *arguments)
     TRY(call_require_paths(call, history, (char *[]){path, NULL}));
     TRY(log_visit(history, &(struct log){path, follow, distinct, details}, call_row,
                   &(struct row_sink){call, details}));
-    return call_note_gaps(call, history);
+    return call_note_gaps(call, history_gaps(history));
 }

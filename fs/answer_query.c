@@ -48,13 +48,18 @@ int answer_query(struct call *call, GVariant *arguments)
     TRY(query_unpack(packed, &query));
     TRY(call_open_query(call, &query, &history));
 
-    if (only_count) {
-        struct tally tally = {call};
-        TRY(query_visit(history, &query, count_row, &tally));
-        TRY(call_reply(call, g_variant_new_uint64(tally.count)));
-    } else {
-        TRY(query_visit_sorted(history, &query, call_row, &(struct row_sink){call, query.details}));
-    }
-    TRY(call_note_gaps(call, history));
-    return explained ? explain(call, history_cost(history)) : 0;
+    struct tally tally = {call};
+    AUTO(sorted) sorted = only_count ? NULL : sorted_new(call->store, query.details);
+    TRY(sorted ? query_visit(history, &query, sorted_add, sorted)
+               : query_visit(history, &query, count_row, &tally));
+
+    /* The reader may stall, and an open history keeps saves from resuming after a full disk. */
+    uint64_t gaps = history_gaps(history);
+    struct cost cost = *history_cost(history);
+    g_clear_pointer(&history, history_close);
+
+    TRY(sorted ? sorted_visit(sorted, call_row, &(struct row_sink){call, query.details})
+               : call_reply(call, g_variant_new_uint64(tally.count)));
+    TRY(call_note_gaps(call, gaps));
+    return explained ? explain(call, &cost) : 0;
 }

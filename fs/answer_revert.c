@@ -92,6 +92,6 @@ int answer_undo(struct call *call, GVariant *arguments)
     TRY(revert_report(revert, REVERT_UNDOES, "", query.window.first,
                       MIN(query.window.last, history_until(history))));
     TRY(undo_visit(history, &query, revert_add, revert));
-    TRY(call_note_gaps(call, history));
+    TRY(call_note_gaps(call, history_gaps(history)));
     return revert_run(revert);
 }

@@ -28,5 +28,5 @@ int answer_timeline(struct call *call, GVariant *arguments)
     g_autoptr(GVariantBuilder) builder = g_variant_builder_new(G_VARIANT_TYPE("a" STEP_TYPE));
     TRY(timeline_visit(history, &query, &steps, add_step, builder));
     TRY(call_reply(call, g_variant_builder_end(builder)));
-    return call_note_gaps(call, history);
+    return call_note_gaps(call, history_gaps(history));
 }
