@@ -1,13 +1,17 @@
 /* How RocksDB is set up, and each family in it. */
 #include "lib/db_private.h"
 
+#include <unistd.h>
+
 enum {
     /* RocksDB aborts if it cannot write its own log, so it gets to say nothing. */
-    HEADER_LOG_LEVEL = 5
+    HEADER_LOG_LEVEL = 5,
+    /* An open table keeps its index in memory, and reading a closed one has to load that first. */
+    OPEN_TABLES_MAX = 2000,
 };
 
 static const char DATABASE_OPTIONS[] =
-    "create_missing_column_families=true;max_open_files=400;keep_log_file_num=1;"
+    "create_missing_column_families=true;keep_log_file_num=1;"
     "allow_fallocate=false;max_total_wal_size=67108864;db_write_buffer_size=100663296;"
     "max_background_jobs=3;stats_dump_period_sec=0;stats_persist_period_sec=0;"
     "max_manifest_file_size=8388608;skip_stats_update_on_db_open=true;"
@@ -86,6 +90,7 @@ int db_make_options(struct db *db, enum db_family family, bool create)
     rocksdb_options_destroy(defaults);
 
     rocksdb_options_set_create_if_missing(options, create);
+    rocksdb_options_set_max_open_files(options, MIN(OPEN_TABLES_MAX, sysconf(_SC_OPEN_MAX) / 2));
     rocksdb_options_set_info_log_level(options, HEADER_LOG_LEVEL);
     rocksdb_options_add_compact_on_deletion_collector_factory(options, 4096, 2048);
     set_table_options(db, &FAMILIES[family], options);
