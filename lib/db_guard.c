@@ -84,14 +84,26 @@ void db_leave(struct db *const *db)
     (*db)->users--;
 }
 
+static bool holds_unflushed(struct db *db)
+{
+    for (enum db_family family = 0; family < DB_FAMILIES; family++) {
+        uint64_t entries = 1;
+        rocksdb_property_int_cf(db->rocks, db->families[family],
+                                "rocksdb.num-entries-active-mem-table", &entries);
+        if (entries > 0)
+            return true;
+    }
+    return false;
+}
+
 static int open_to_write(struct db *db, bool keep_logs)
 {
     if (keep_logs)
         TRY(logs_keep(db->path));
     const char *settings = keep_logs ? "avoid_flush_during_recovery=true" : "";
     TRY(db_attach(db, &(struct db_opening){DB_FAMILIES, settings, .writable = true}));
-    if (!keep_logs)
-        logs_end_keeping(db->path);
+    if (!holds_unflushed(db))
+        logs_drop_inherited(db->path);
     return 0;
 }
 

@@ -134,8 +134,14 @@ int logs_keep(const char *directory)
     return file < 0 ? fail_errno("cannot create %s", kept) : logs_sync(directory);
 }
 
-void logs_end_keeping(const char *directory)
+/* If it found nothing in them to flush, RocksDB loses track of them, and a purge would wait. */
+void logs_drop_inherited(const char *directory)
 {
+    g_autoptr(GPtrArray) logs = NULL;
+    if (list_logs(directory, &logs) != 0)
+        failure_clear();
+    for (guint i = 0; logs && i + 1 < logs->len; i++)
+        unlink(logs->pdata[i]);
     g_autofree char *kept = g_build_filename(directory, LOGS_KEPT_FILE, NULL);
     unlink(kept);
 }

@@ -35,6 +35,8 @@ int logs_mark_holes(const char *directory);
 /* For when RocksDB cannot be asked to. */
 int logs_sync(const char *directory);
 
-/* Before an opening that leaves the logs unflushed, and after one that has flushed them. */
+/* Before an opening that leaves the logs unflushed. */
 int logs_keep(const char *directory);
-void logs_end_keeping(const char *directory);
+
+/* After one that has left nothing unflushed: removes all logs but the one that it started. */
+void logs_drop_inherited(const char *directory);

@@ -187,7 +187,7 @@ static GHashTable *list_content_tables(struct db *db)
     return names;
 }
 
-/* An empty one may be left over from an earlier opening, and stay. */
+/* An empty one has nothing to hide. */
 static void add_logs(const struct db *db, GHashTable *names)
 {
     g_autoptr(GDir) directory = g_dir_open(db->path, 0, NULL);

@@ -4,6 +4,7 @@
 #include "lib/files.h"
 #include "tests/ok.h"
 
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -95,6 +96,26 @@ static void test_expunging_beside_a_flush(void)
     OK(db_get(db, NULL, DB_EPI, key, &row));
 }
 
+/* As a crash leaves it in the middle of the first write since a flush. */
+static void tear_newest_log(void)
+{
+    static const char torn[] = "\1\2\3\4\xff\1\1" SECRET;
+    g_autofree char *path = g_strdup_printf("%s/%06" PRIu64 LOG_SUFFIX, directory, newest_log());
+    g_assert_true(g_file_set_contents(path, torn, sizeof torn, NULL));
+}
+
+static void test_expunging_after_a_torn_write(void)
+{
+    AUTO(db) db = NULL;
+    OK(db_open(directory, true, &db));
+    g_clear_pointer(&db, db_close);
+    tear_newest_log();
+
+    OK(db_open(directory, false, &db));
+    OK(db_expunge_content(db));
+    g_assert_false(secret_is_on_disk());
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -102,6 +123,8 @@ int main(int argc, char **argv)
     g_assert_nonnull(directory);
     g_test_add_func("/db/expunging drops a log that another family's flush held on to",
                     test_expunging_beside_a_flush);
+    g_test_add_func("/db/expunging leaves no log from before a crash",
+                    test_expunging_after_a_torn_write);
     int status = g_test_run();
     remove_tree(directory);
     g_free(directory);
