@@ -7,6 +7,7 @@ with removing(). Where it does not apply, it does nothing.
 
 import errno
 import os
+import time
 from contextlib import contextmanager
 
 from daemon import FORKING
@@ -15,6 +16,7 @@ from writer import File, bytes_of, spell
 OPERATIONS = {}
 BULK_SIZE = 4300 << 10  # enough to bypass RocksDB's log
 FOLD_EVENTS = 8192
+NEEDED_SINCE = {}  # by writer: the time up to which another may prune
 
 
 def operation(weight):
@@ -23,6 +25,18 @@ def operation(weight):
         return function
 
     return register
+
+
+def needs_history(function):
+    """For an operation that goes back to a version that it has ended itself."""
+    def guarded(writer, random, daemon):
+        NEEDED_SINCE[writer] = time.time_ns()
+        try:
+            function(writer, random, daemon)
+        finally:
+            del NEEDED_SINCE[writer]
+
+    return guarded
 
 
 def subdirectory(writer):
@@ -163,6 +177,7 @@ def remove(writer, random, daemon):
 
 
 @operation(2)
+@needs_history
 def restore(writer, random, daemon):
     path, twin = f"{writer.name}/restored", f"{writer.name}/twin"
     save_pieces(writer, path, [random.choice([40, 9000])])
@@ -180,6 +195,7 @@ def restore(writer, random, daemon):
 
 
 @operation(2)
+@needs_history
 def undo(writer, random, daemon):
     path, new = any_file(writer, random), f"{writer.name}/moved{writer.number()}"
     if not path or list(writer.tree.values()).count(writer.tree[path]) > 1:
@@ -223,7 +239,7 @@ def compact(writer, random, daemon):
 @operation(0.3)
 def prune(writer, random, daemon):
     sync_directory(writer, random, daemon)
-    before = random.choice(writer.steps[-20:]).before
+    before = min([random.choice(writer.steps[-20:]).before, *NEEDED_SINCE.values()])
     writer.pruned = max(writer.pruned, before)
     daemon.run("prune", "--yes", "--before", spell(before))
 
