@@ -51,6 +51,14 @@ uint64_t db_family_size(struct db *db, enum db_family family)
            count_of(db, family, "rocksdb.cur-size-all-mem-tables");
 }
 
+/* A compaction that has failed says so a second before it removes what it wrote. */
+static void await_compactions(struct db *db)
+{
+    int64_t deadline = clock_steady() + UNLINK_PATIENCE;
+    while (count_of(db, DB_TREE, "rocksdb.num-running-compactions") && clock_steady() < deadline)
+        g_usleep(POLL_MICROSECONDS);
+}
+
 /* Returns whether it worked, which RocksDB tells only by its count of errors. NULL is no bound. */
 static bool compact_range(struct db *db, enum db_family family, unsigned char bottom_level,
                           struct bytes first, struct bytes last)
@@ -66,7 +74,10 @@ static bool compact_range(struct db *db, enum db_family family, unsigned char bo
                                      last.size);
     }
     rocksdb_compactoptions_destroy(options);
-    return count_of(db, DB_TREE, "rocksdb.background-errors") == errors;
+    if (count_of(db, DB_TREE, "rocksdb.background-errors") == errors)
+        return true;
+    await_compactions(db);
+    return false;
 }
 
 static const rocksdb_livefiles_t *list_tables(struct db *db)

@@ -77,6 +77,7 @@ int objects_replace(struct objects *objects, struct parcel parcel)
  */
 static void put_back(struct objects *objects, struct parcel parcel)
 {
+    LOCKED(&objects->putting_back);
     if (pthread_mutex_trylock(&objects->upkeep) != 0)
         return;
     AUTO(db_value) value = NULL;

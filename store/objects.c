@@ -65,6 +65,7 @@ int objects_open(struct db *db, struct objects **out)
                              .cache = object_cache_new(CACHE_SIZE),
                              .next_id = next_id,
                              .upkeep = PTHREAD_MUTEX_INITIALIZER,
+                             .putting_back = PTHREAD_MUTEX_INITIALIZER,
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .job_ended = PTHREAD_COND_INITIALIZER};
     return 0;

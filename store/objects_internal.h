@@ -36,6 +36,7 @@ struct objects {
 
     /* Held by whatever changes or deletes records that exist. Taken before any other lock. */
     pthread_mutex_t upkeep;
+    pthread_mutex_t putting_back; /* keeps reads from finding `upkeep` taken by each other */
 
     pthread_mutex_t lock; /* guards all below; taken after a draft's lock */
     GQueue drafts;
