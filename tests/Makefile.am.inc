@@ -70,6 +70,7 @@ unit_tests += tests/import_test
 unit_tests += tests/index_cases_test
 unit_tests += tests/index_test
 unit_tests += tests/patterns_test
+unit_tests += tests/remote_pages_test
 unit_tests += tests/sorter_test
 unit_tests += tests/time_format_test
 unit_tests += tests/times_test
@@ -83,6 +84,8 @@ tests_content_check_test_SOURCES = tests/content_check_test.c $(content_fixture)
 tests_deltas_test_SOURCES = tests/deltas_test.c $(content_fixture)
 tests_draft_model_test_SOURCES = tests/draft_model_test.c $(content_fixture)
 tests_draft_test_SOURCES = tests/draft_test.c $(content_fixture)
+
+tests_remote_pages_test_LDADD = libremote.a $(LDADD) $(CURL_LIBS)
 
 index_model = tests/index_model.c tests/index_model.h
 tests_index_cases_test_SOURCES = tests/index_cases_test.c $(index_model)
