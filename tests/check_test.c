@@ -177,6 +177,18 @@ static void lose_an_old_version(void)
     entry_delete(batch, store->salt, &oldest);
 }
 
+static void lose_all_but_a_place(void)
+{
+    place_put(batch, &(struct place){file.id + 1, dir.id, .name = "lost", .begin = current.begin,
+                                     .end = TIME_NEVER});
+}
+
+static void place_two_files_under_one_name(void)
+{
+    place_put(batch, &(struct place){file.id + 1, dir.id, .name = "f", .begin = current.begin,
+                                     .end = TIME_NEVER});
+}
+
 static void lose_a_directory(void)
 {
     delete_name(TOP_INODE, "e", true, true);
@@ -326,6 +338,8 @@ static const struct damage {
     CASE(lose_a_place, FAULT_NO_PLACE, "e/f", WHOLE),
     CASE(lose_a_current_version, FAULT_NO_ENTRY, "e/f", WHOLE),
     CASE(lose_an_old_version, FAULT_NO_ENTRY, "d/f", LOSS),
+    CASE(lose_all_but_a_place, FAULT_NO_ENTRY, "e/lost", LOSS),
+    CASE(place_two_files_under_one_name, FAULT_NO_ENTRY, "e/f", WHOLE),
     CASE(lose_a_directory, FAULT_NO_DIRECTORY, "<inode 2>/f", LOSS),
     CASE(put_a_directory_into_its_child, FAULT_LOOP, "<inode 3>/e", LOSS),
     CASE(lose_an_inode, FAULT_NO_INODE, "g", WHOLE),
