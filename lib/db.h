@@ -68,6 +68,9 @@ int db_flush(struct db *db, enum db_family family);
 /* Flushes every family, which drops the log. */
 int db_flush_all(struct db *db);
 
+/* The same, if the log has more than `size` bytes. */
+int db_trim_log(struct db *db, uint64_t size);
+
 /* About how many bytes a family's tables and memory hold. */
 uint64_t db_family_size(struct db *db, enum db_family family);
 

@@ -209,6 +209,15 @@ int db_flush_all(struct db *db)
     return 0;
 }
 
+int db_trim_log(struct db *db, uint64_t size)
+{
+    if (room_logged(db->room) <= size)
+        return 0;
+    TRY(db_flush_all(db));
+    db_tend_reserve(db);
+    return 0;
+}
+
 void db_tidy(struct db *db)
 {
     if (db->stopped)

@@ -91,8 +91,11 @@ static int evict(struct agent *agent)
 {
     uint64_t margin = agent->local_size / 4, used = store_content_size(agent->store);
     agent->left_by_eviction = MIN(agent->left_by_eviction, used);
-    if (!agent->local_size || used <= MAX(agent->local_size, agent->left_by_eviction + margin / 2))
+    if (!agent->local_size)
         return 0;
+    uint64_t allowed = MAX(agent->local_size, agent->left_by_eviction + margin / 2);
+    if (used <= allowed)
+        return store_trim_log(agent->store, allowed - used + margin / 2);
     if (!agent->replica)
         TRY(prepare_eviction(agent));
     uint64_t target = agent->local_size - margin, excess;

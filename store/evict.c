@@ -24,6 +24,11 @@ uint64_t store_content_size(struct store *store)
     return db_family_size(store->db, DB_OBJECTS);
 }
 
+int store_trim_log(struct store *store, uint64_t size)
+{
+    return db_trim_log(store->db, size);
+}
+
 int store_has_evicted(struct store *store, const struct progress *progress)
 {
     AUTO(db_cursor) cursor = db_cursor_new(store->db, NULL, DB_OBJECTS, bytes_of_text(""));

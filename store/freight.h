@@ -56,6 +56,9 @@ int store_has_evicted(struct store *store, const struct progress *progress);
 /* About how many bytes of the disk content takes. */
 uint64_t store_content_size(struct store *store);
 
+/* The log may hold a second copy of recent content. This drops it if it has more than `size`. */
+int store_trim_log(struct store *store, uint64_t size);
+
 /*
  * Evicts `held` chunks until `size` is left: first the oldest that the live tree does not use, and
  * never its links or extended attributes.
