@@ -166,10 +166,13 @@ static void reopen(struct db *db)
     room_tend(db->room);
 }
 
-/* The pause after a failed attempt ends early if what stood in its way has gone. */
+/*
+ * The pause after a failed attempt ends early if what stood in its way has gone. Room that was
+ * there at its start may have been taken a moment later, so room now is reason enough.
+ */
 static bool is_worth_trying(struct db *db, bool has_room)
 {
-    return has_room > db->had_room || (db->was_in_use && db->users == 0) ||
+    return has_room > db->had_room || (db->was_in_use ? db->users == 0 : has_room) ||
            clock_steady() >= db->next_attempt;
 }
 
