@@ -34,7 +34,7 @@ struct objects {
     _Atomic uint64_t next_id;
     atomic_size_t unsaved; /* the memory that drafts hold */
 
-    /* Held by whatever changes or deletes records that exist. Taken before any other lock. */
+    /* Held by whatever changes or deletes records that exist. Only the next is taken before it. */
     pthread_mutex_t upkeep;
     pthread_mutex_t putting_back; /* keeps reads from finding `upkeep` taken by each other */
 

@@ -177,16 +177,21 @@ static void lose_an_old_version(void)
     entry_delete(batch, store->salt, &oldest);
 }
 
+static void place_an_unknown_file(const char *name)
+{
+    struct place place = {file.id + 1, dir.id, .begin = current.begin, .end = TIME_NEVER};
+    g_strlcpy(place.name, name, sizeof place.name);
+    place_put(batch, &place);
+}
+
 static void lose_all_but_a_place(void)
 {
-    place_put(batch, &(struct place){file.id + 1, dir.id, .name = "lost", .begin = current.begin,
-                                     .end = TIME_NEVER});
+    place_an_unknown_file("lost");
 }
 
 static void place_two_files_under_one_name(void)
 {
-    place_put(batch, &(struct place){file.id + 1, dir.id, .name = "f", .begin = current.begin,
-                                     .end = TIME_NEVER});
+    place_an_unknown_file("f");
 }
 
 static void lose_a_directory(void)
